@@ -31,6 +31,7 @@ add_subdirectory(lib/ops)
 include(cmake/Library.cmake)
 include(cmake/Install.cmake)
 
+add_subdirectory(toolkit)
 add_subdirectory(cli)
 add_subdirectory(examples)
 add_subdirectory(python)

@@ -5,9 +5,13 @@ add_library(cukiln_commands STATIC ${sources})
 target_include_directories(cukiln_commands PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
                            ${PROJECT_SOURCE_DIR}/include)
 
+file(RELATIVE_PATH bin_to_helpers ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/cukiln)
+target_compile_definitions(cukiln_commands PRIVATE CLI_BIN_TO_HELPERS="${bin_to_helpers}")
+
 add_executable(cukiln_cli main.c)
 target_link_libraries(cukiln_cli PRIVATE cukiln_commands cukiln::cukiln)
 set_target_properties(cukiln_cli PROPERTIES OUTPUT_NAME cukiln)
+add_dependencies(cukiln_cli cukiln_toolkit)
 install(TARGETS cukiln_cli)
 
 # For a project that takes cukiln in with add_subdirectory().

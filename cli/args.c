@@ -75,6 +75,8 @@ bool cli_parse(cli *c, int argc, char **argv)
     /* "-" keeps operands in their places among the options; ":" leaves the messages to us. */
     getopt_tables tables = {.letters = "-:"};
 
+    if (c->command->takes_command)
+        tables.letters[0] = '+';
     fill_tables(&tables, c);
     c->args = calloc((size_t)argc, sizeof *c->args);
     c->values = calloc((size_t)argc, sizeof *c->values);
@@ -88,7 +90,8 @@ bool cli_parse(cli *c, int argc, char **argv)
             break;
         take(c, code, argv[word]);
     }
-    for (int i = optind; i < argc; i++)
+    c->rest = (const char *const *)argv + optind;
+    for (int i = optind; !c->command->takes_command && i < argc; i++)
         c->args[c->arg_count++] = (cli_arg){CLI_OPERAND, argv[i]};
     return c->exit == CLI_SUCCESS && (c->help || check_operands(c));
 }

@@ -6,8 +6,8 @@
 #include <string.h>
 
 static const cli_command *const commands[] = {
-    &cli_demo,  &cli_prewarm, &cli_verify, &cli_doctor, &cli_dump, &cli_ls,
-    &cli_stats, &cli_prune,   &cli_clear,  &cli_push,   &cli_pull,
+    &cli_demo, &cli_build, &cli_prewarm, &cli_verify, &cli_doctor, &cli_dump,
+    &cli_ls,   &cli_stats, &cli_prune,   &cli_clear,  &cli_push,   &cli_pull,
 };
 
 static void write_overview(cli_text *to)
@@ -105,6 +105,9 @@ static bool check_no_password(cli *c, int count, char **words)
     bool json_asked = false;
 
     for (int i = 0; i < count; i++) {
+        /* The command that `cukiln build` runs is the user's own affair. */
+        if (strcmp(words[i], "--") == 0 && find_command(words[0]) == &cli_build)
+            break;
         json_asked |= is_json_flag(words[i]);
         for (size_t j = 0; j < CLI_COUNT(schemes); j++) {
             const char *url = strcasestr(words[i], schemes[j]);

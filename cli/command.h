@@ -43,6 +43,7 @@ typedef struct cli_command {
     const cli_option *options;
     size_t option_count;
     size_t max_operands;
+    bool takes_command; /* its options end at the first operand, which starts another command */
     void (*run)(cli *);
 } cli_command;
 
@@ -52,7 +53,8 @@ struct cli {
     cli_importer *importer;     /* NULL outside Python */
     cli_arg *args;              /* in the order given */
     size_t arg_count;
-    const char **values; /* room for cli_values(), which gives each code a part of its own */
+    const char **values;     /* room for cli_values(), which gives each code a part of its own */
+    const char *const *rest; /* that other command, with a NULL at its end */
     bool help;
     bool wants_json;
     json json; /* A command adds fields to the open object, which cli_main() closes. */
@@ -61,7 +63,7 @@ struct cli {
     char *message;
 };
 
-extern const cli_command cli_demo, cli_prewarm, cli_verify, cli_doctor, cli_dump;
+extern const cli_command cli_demo, cli_build, cli_prewarm, cli_verify, cli_doctor, cli_dump;
 extern const cli_command cli_ls, cli_stats, cli_prune, cli_clear, cli_push, cli_pull;
 
 /* Reads the arguments after argv[0] by the command's options. */

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <iconv.h>
 #include <signal.h>
 #include <spawn.h>
@@ -122,6 +123,13 @@ bool cli_os_file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+bool cli_os_is_folder(const char *path)
+{
+    struct stat file;
+
+    return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
 bool cli_os_is_same_file(const char *path, const char *other)
 {
     struct stat first, second;
@@ -172,7 +180,7 @@ static int start_program(pid_t *child, const char *const *words, int output)
         return error;
     error = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     if (!error)
-        error = posix_spawn(child, words[0], &actions, NULL, (char *const *)words, environ);
+        error = posix_spawnp(child, words[0], &actions, NULL, (char *const *)words, environ);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
@@ -210,6 +218,75 @@ const char *cli_os_run(char **output, size_t *size, const char *const *words, si
         close(ends[0]);
     const char *ending = wait_for_program(child);
     return problem ? problem : ending;
+}
+
+static volatile pid_t running_child;
+
+/* A terminal sends its signals to the child too, but another process sends them to us alone. */
+static void pass_on(int number, siginfo_t *sender, void *context)
+{
+    (void)context;
+    if (running_child > 0 && sender->si_code != SI_KERNEL)
+        kill(running_child, number);
+}
+
+const char *cli_os_run_in_sight(int *status, const char *const *words, bool all_to_stderr)
+{
+    struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
+    pid_t child = 0;
+
+    fflush(NULL);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGPIPE, SIG_DFL);
+    int error = start_program(&child, words, all_to_stderr ? STDERR_FILENO : STDOUT_FILENO);
+    cli_os_ignore_closed_pipes();
+    *status = error == ENOENT ? 127 : 126;
+    if (error)
+        return strerror(error);
+    running_child = child;
+    for (size_t i = 0; i < STOP_COUNT; i++)
+        sigaction(stop_signals[i], &action, &earlier_actions[i]);
+    while (waitpid(child, status, 0) < 0 && errno == EINTR)
+        continue;
+    running_child = 0;
+    cli_os_release_stops();
+    *status = WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
+    return NULL;
+}
+
+void cli_os_helper_path(char *path, size_t size, const char *name)
+{
+    char *own = realpath("/proc/self/exe", NULL);
+    int folder = own ? (int)(strrchr(own, '/') - own) : 0;
+
+    snprintf(path, size, "%.*s/../libexec/cukiln/%s", folder, own ? own : "", name);
+    if (own && !cli_os_is_program(path))
+        snprintf(path, size, "%.*s/" CLI_BIN_TO_HELPERS "/%s", folder, own, name);
+    free(own);
+}
+
+bool cli_os_set_variable(const char *assignment)
+{
+    size_t size = strcspn(assignment, "=");
+    char *name = strndup(assignment, size);
+    bool is_set = name && assignment[size] && setenv(name, assignment + size + 1, 1) == 0;
+
+    free(name);
+    return is_set;
+}
+
+static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *place)
+{
+    (void)file;
+    (void)type;
+    (void)place;
+    remove(path);
+    return 0;
+}
+
+void cli_os_remove_folder(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 const char *cli_os_flush_output(bool *closed)

@@ -43,10 +43,19 @@ uint64_t cli_os_microseconds(void);
 size_t cli_os_utf8_size(const char *text);
 
 bool cli_os_file_exists(const char *path);
+bool cli_os_is_folder(const char *path);
 bool cli_os_is_same_file(const char *path, const char *other);
 
 /* Whether the path is a file that may be run. */
 bool cli_os_is_program(const char *path);
+
+/* Where a private program of cukiln's is, in the build tree or as installed. */
+void cli_os_helper_path(char *path, size_t size, const char *name);
+
+/* Takes "NAME=value". False when out of memory. */
+bool cli_os_set_variable(const char *assignment);
+
+void cli_os_remove_folder(const char *path);
 
 /* These give NULL, or why they failed. */
 
@@ -58,6 +67,12 @@ const char *cli_os_read_file(char **contents, size_t *size, const char *path, si
  * A NULL ends the words. It shares our stderr, and fails unless it exits with 0.
  */
 const char *cli_os_run(char **output, size_t *size, const char *const *words, size_t limit);
+
+/*
+ * Runs a command as a shell would, on our own streams, and passes on the signals that ask for a
+ * stop. `status` is what a shell would give, even if the command can't be run.
+ */
+const char *cli_os_run_in_sight(int *status, const char *const *words, bool all_to_stderr);
 
 /* The reason is "" if it is unknown. `closed` says whether the reader has gone away. */
 const char *cli_os_flush_output(bool *closed);

@@ -172,6 +172,7 @@ const cli_command cli_prewarm = {
     .details =
         "Compile each file for each arch into BUNDLE, reusing the valid images that it has.\n"
         "A FILE is CUDA source, PTX, a fatbin, a cubin or anything else that --link takes.\n"
+        "It may also be an extension from `cukiln build`, or a wheel or a folder of them.\n"
         "All kernels that are not templates are included. Give the options that your program\n"
         "will give, or it will miss. With no --arch, the list comes from TORCH_CUDA_ARCH_LIST,\n"
         "CUDAARCHS or this machine's GPUs. A failure does not stop the other images, and\n"

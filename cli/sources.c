@@ -171,30 +171,47 @@ static const char *file_option(const cli *c, const char *letters)
     return NULL;
 }
 
-static bool add_programs(cli_sources *sources, cli *c, cukiln_program *const *programs,
-                         size_t count)
+static bool append_programs(cli_sources *sources, cukiln_program *const *programs, size_t count)
 {
     cukiln_program **all =
         realloc(sources->programs, (sources->program_count + count) * sizeof *all);
 
     if (!all)
-        return cli_no_memory(c);
+        return false;
     memcpy(all + sources->program_count, programs, count * sizeof *all);
     sources->programs = all;
     sources->program_count += count;
     return true;
 }
 
+cukiln_status cli_sources_take(void *data, cukiln_program *program)
+{
+    cli_sources *sources = data;
+
+    if (!append_programs(sources, &program, 1)) {
+        cukiln_program_free(program);
+        return CUKILN_ERROR_NO_MEMORY;
+    }
+    sources->file_count++;
+    return CUKILN_OK;
+}
+
 static bool open_file(cli_sources *sources, cli *c, const char *path,
                       const cukiln_program_options *options)
 {
-    cukiln_program **program = &sources->programs[sources->program_count];
-    cukiln_status status = cukiln_program_open(program, sources->runtime, path, options);
+    cukiln_program *program = NULL;
+    cukiln_status status = CUKILN_ERROR_NOT_FOUND;
 
-    if (cli_check(c, status)) {
-        sources->file_count = ++sources->program_count;
+    /* An extension has many programs, and their options were fixed when it was built. */
+    if (!sources->lists_kernels)
+        status = cukiln_extension_programs(sources->runtime, path, options->min_arch,
+                                           cli_sources_take, sources);
+    if (status == CUKILN_ERROR_NOT_FOUND)
+        status = cukiln_program_open(&program, sources->runtime, path, options);
+    if (program)
+        return cli_sources_take(sources, program) == CUKILN_OK || cli_no_memory(c);
+    if (cli_check(c, status))
         return true;
-    }
     char *message = strdup(cukiln_error_message());
     if (!message)
         return cli_no_memory(c);
@@ -245,7 +262,8 @@ static bool import_packages(cli_sources *sources, cli *c)
     if (status != CUKILN_OK)
         return cli_fail(c, status, "%s", c->importer->message);
     sources->runtime = c->importer->runtime;
-    return add_programs(sources, c, c->importer->programs, c->importer->program_count);
+    return append_programs(sources, c->importer->programs, c->importer->program_count) ||
+           cli_no_memory(c);
 }
 
 static bool open_programs(cli_sources *sources, cli *c)
@@ -276,7 +294,7 @@ bool cli_sources_open(cli_sources *sources, cli *c, bool builtin)
         sources->kernel_count = 0;
     return !builtin || (cli_check(c, cukiln_ops_new(&sources->ops, sources->runtime)) &&
                         cli_check(c, cukiln_ops_programs(&programs, &count, sources->ops)) &&
-                        add_programs(sources, c, programs, count));
+                        (append_programs(sources, programs, count) || cli_no_memory(c)));
 }
 
 void cli_sources_free(cli_sources *sources)

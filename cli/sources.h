@@ -60,6 +60,9 @@ bool cli_sources_open(cli_sources *sources, cli *c, bool builtin);
 /* The same for a single file, which must open. Its program lists the kernels from -k. */
 bool cli_sources_open_one(cli_sources *sources, cli *c);
 
+/* A cukiln_program_fn that adds the program to the cli_sources at `data`, as a file's. */
+cukiln_status cli_sources_take(void *data, cukiln_program *program);
+
 void cli_sources_free(cli_sources *sources);
 
 #endif

@@ -1,5 +1,6 @@
 /* cukiln verify: whether each kernel of a bundle would run on each GPU, with no compiler. */
 #include "show.h"
+#include "sources.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,7 +75,7 @@ static void print_program(const cukiln_coverage *cell)
     printf(")\n");
 }
 
-static void print_table(const cukiln_verify_report *report)
+static void print_table(const cukiln_verify_report *report, const char *unnamed)
 {
     const cukiln_coverage *const *cells = report->cells;
     size_t columns = report->gpu_count;
@@ -90,7 +91,7 @@ static void print_table(const cukiln_verify_report *report)
     for (size_t row = 0; row < report->cell_count; row += columns) {
         if (row == 0 || !same_program(cells[row], cells[row - 1]))
             print_program(cells[row]);
-        printf("  %-*s", width, cells[row]->kernel[0] ? cells[row]->kernel : "(none)");
+        printf("  %-*s", width, cells[row]->kernel[0] ? cells[row]->kernel : unnamed);
         for (size_t i = 0; i < columns; i++) {
             const cukiln_coverage *cell = cells[row + i];
             print_cell(is_missing(cell) ? "MISSING" : cell->skipped ? "-" : cell->arch, i, columns);
@@ -116,11 +117,11 @@ static bool print_skipped_gpus(const cukiln_verify_report *report)
     return any;
 }
 
-static void print_report(const cukiln_verify_report *report)
+static void print_report(const cukiln_verify_report *report, bool has_bundle)
 {
     if (report->cell_count == 0)
         return;
-    print_table(report);
+    print_table(report, has_bundle ? "(none)" : "(all)");
     printf("\n");
     for (size_t i = 0; i < report->cell_count; i++) {
         const cukiln_coverage *cell = report->cells[i];
@@ -133,44 +134,83 @@ static void print_report(const cukiln_verify_report *report)
     }
     bool some_skipped = print_skipped_gpus(report);
     if (report->missing == 0)
-        printf("Every kernel runs on %s GPUs with no compiler.\n",
-               some_skipped ? "the other" : "these");
+        printf("Every kernel runs on %s GPUs with %s.\n", some_skipped ? "the other" : "these",
+               has_bundle ? "no compiler" : "the driver alone");
 }
 
-bool cli_verify_bundle(cli *c, const char *path, const char *arch, const char *driver)
+static bool verify(cli *c, const char *path, const cli_sources *extensions, const char *arch,
+                   const char *driver)
 {
     const cukiln_verify_report *report = NULL;
-    cukiln_status status = cukiln_verify(&report, path, arch, driver);
+    cukiln_status status = extensions->program_count
+                               ? cukiln_verify_programs(&report, path, extensions->programs,
+                                                        extensions->program_count, arch, driver)
+                               : cukiln_verify(&report, path, arch, driver);
 
     if (report && c->wants_json)
         json_report(&c->json, report);
     else if (report)
-        print_report(report);
+        print_report(report, path != NULL);
     bool verified = cli_check_archs(c, status, arch);
     cukiln_report_free(report);
     return verified;
 }
 
+bool cli_verify_bundle(cli *c, const char *path, const char *arch, const char *driver)
+{
+    return verify(c, path, &(cli_sources){0}, arch, driver);
+}
+
+/* The operand that is no extension is the bundle. */
+static bool read_operands(const char **bundle, cli_sources *extensions, cli *c)
+{
+    size_t count;
+    const char *const *paths = cli_values(&count, c, CLI_OPERAND);
+    cukiln_runtime_options settings = {sizeof settings, .cache = "off", .remote = "off"};
+
+    if (count == 0)
+        return cli_fail_usage(c, "name the bundle to verify");
+    CLI_TRY(cli_check(c, cukiln_runtime_new(&extensions->runtime, &settings)));
+    for (size_t i = 0; i < count; i++) {
+        cukiln_status status = cukiln_extension_programs(extensions->runtime, paths[i], 0,
+                                                         cli_sources_take, extensions);
+        /* A folder of bundles may hold other people's libraries too. */
+        bool is_bundle = status == CUKILN_ERROR_NOT_FOUND ||
+                         (status != CUKILN_OK && i == 0 && cli_os_is_folder(paths[i]));
+
+        if (is_bundle && *bundle)
+            return cli_fail_usage(c, "unexpected argument %s: it is no extension", paths[i]);
+        if (is_bundle)
+            *bundle = paths[i];
+        else
+            CLI_TRY(cli_check(c, status));
+    }
+    return true;
+}
+
 static void run(cli *c)
 {
-    const char *path = cli_value(c, CLI_OPERAND);
+    cli_sources extensions = {0};
+    const char *bundle = NULL;
     char *arch = NULL;
 
-    if (!path)
-        cli_fail_usage(c, "name the bundle to verify");
-    else if (cli_join(&arch, c, ARCH))
-        cli_verify_bundle(c, path, arch, cli_value(c, DRIVER));
+    if (read_operands(&bundle, &extensions, c) && cli_join(&arch, c, ARCH))
+        verify(c, bundle, &extensions, arch, cli_value(c, DRIVER));
+    cli_sources_free(&extensions);
     free(arch);
 }
 
 const cli_command cli_verify = {
     .name = "verify",
-    .summary = "check that a bundle serves each of your GPUs",
-    .usage = "BUNDLE [--arch LIST] [--driver VERSION]",
-    .details = "Check that BUNDLE is intact, and show which image would serve each kernel on each\n"
-               "GPU with no compiler. The exit status is 1 if any kernel would not run.",
+    .summary = "check that a bundle or an extension serves each of your GPUs",
+    .usage = "[BUNDLE] [EXTENSION]... [--arch LIST] [--driver VERSION]",
+    .details =
+        "Check that BUNDLE is intact, and show which image would serve each kernel on each\n"
+        "GPU with no compiler. An EXTENSION is a file from `cukiln build`, or a wheel or a\n"
+        "folder of them. BUNDLE must have all its code; with no BUNDLE, the driver alone must\n"
+        "be able to run it. The exit status is 1 if any kernel would not run.",
     .options = options,
     .option_count = CLI_COUNT(options),
-    .max_operands = 1,
+    .max_operands = SIZE_MAX,
     .run = run,
 };

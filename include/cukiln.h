@@ -259,10 +259,15 @@ typedef struct cukiln_unit {
 } cukiln_unit;
 
 enum {
-    CUKILN_PROGRAM_DEVICE_ONLY = 1,     /* leave out host code and host-only includes */
-    CUKILN_PROGRAM_ARCH_FEATURES = 2,   /* compile for sm_90a and the like, where they exist */
-    CUKILN_PROGRAM_FAMILY_FEATURES = 4, /* compile for sm_100f and the like, where they exist */
-    CUKILN_PROGRAM_OPTIONAL_KERNELS = 8 /* skip any name in `kernels` that the source lacks */
+    CUKILN_PROGRAM_DEVICE_ONLY = 1,      /* leave out host code and host-only includes */
+    CUKILN_PROGRAM_ARCH_FEATURES = 2,    /* compile for sm_90a and the like, where they exist */
+    CUKILN_PROGRAM_FAMILY_FEATURES = 4,  /* compile for sm_100f and the like, where they exist */
+    CUKILN_PROGRAM_OPTIONAL_KERNELS = 8, /* skip any name in `kernels` that the source lacks */
+    /*
+     * The source is PTX or a fatbin that needs no linking, and its kernels should be just as fast
+     * as nvcc's own. It is assembled by ptxas or the driver; a linker is only the last resort.
+     */
+    CUKILN_PROGRAM_WHOLE = 16
 };
 
 typedef struct cukiln_program_options {

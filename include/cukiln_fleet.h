@@ -182,6 +182,33 @@ typedef struct cukiln_verify_report {
 CUKILN_API cukiln_status cukiln_verify(const cukiln_verify_report **report, const char *path,
                                        const char *arch, const char *driver);
 
+/*
+ * As cukiln_verify(), but checks these programs, which the bundle must have. With a NULL `path`, it
+ * checks instead that the driver alone can make their code, as it can from PTX that is not too new.
+ */
+CUKILN_API cukiln_status cukiln_verify_programs(const cukiln_verify_report **report,
+                                                const char *path, cukiln_program *const *programs,
+                                                size_t program_count, const char *arch,
+                                                const char *driver);
+
+/* ---- Extensions: libraries and programs from `cukiln build` ---------------------------------- */
+
+/* You own `program`, and must free it even if you fail. A failure stops the call with that result.
+ */
+typedef cukiln_status (*cukiln_program_fn)(void *data, cukiln_program *program);
+
+/*
+ * Makes the programs that an extension will make when it runs, for you to prewarm or verify. `path`
+ * is an extension, a wheel, or a folder that is searched for both. Nothing in it is loaded or run,
+ * but a wheel is read by running python3. `min_arch` is as in cukiln_program_options.
+ *
+ * The result is CUKILN_ERROR_NOT_FOUND if there is no compiled library or program at `path`, and
+ * CUKILN_ERROR_UNSUPPORTED if none of them was built with `cukiln build`.
+ */
+CUKILN_API cukiln_status cukiln_extension_programs(cukiln_runtime *runtime, const char *path,
+                                                   int min_arch, cukiln_program_fn take,
+                                                   void *data);
+
 /* ---- Caches and bundles ---------------------------------------------------------------------- */
 
 /*
@@ -334,7 +361,8 @@ typedef struct cukiln_remote_info {
 
 typedef struct cukiln_doctor_options {
     size_t size;
-    const char *const *binaries; /* libraries or programs, which are read but never loaded */
+    /* Libraries or programs, or wheels or folders of them. They are read, but never loaded. */
+    const char *const *binaries;
     size_t binary_count;
     const char *arch;   /* an arch list to ask about; by default, this machine's GPUs */
     const char *driver; /* the driver to assume with `arch`; by default, the newest for each GPU */

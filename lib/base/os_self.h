@@ -56,6 +56,9 @@ ck_os_error ck_memory_file_new(ck_file **file, const char *name);
 /* A path by which this process can open it again; "" if there is none, NULL when out of memory. */
 const char *ck_memory_file_path(ck_arena *arena, ck_file *file);
 
+/* The same for a child of this process. */
+const char *ck_memory_file_child_path(ck_arena *arena, ck_file *file);
+
 /* Collects what a library writes to standard error. It affects the whole process. */
 typedef struct ck_stderr_capture {
     ck_file *file, *original;

@@ -57,13 +57,25 @@ static cukiln_status make_in_temp(const char **parent, ck_arena *arena)
     return make_private(*parent, false);
 }
 
+static cukiln_status make_parent(const char **parent, ck_arena *arena, ck_header_folder_kind kind,
+                                 const char *cache)
+{
+    return kind == CK_HEADERS_IN_CACHE ? make_in_cache(parent, arena, cache)
+                                       : make_in_temp(parent, arena);
+}
+
 cukiln_status ck_header_folder_make(const char **folder, ck_arena *arena,
                                     ck_header_folder_kind kind, const char *cache, const char *name)
 {
-    const char *parent = NULL;
+    CK_TRY(make_parent(folder, arena, kind, cache));
+    return make_private(*folder = ck_arena_printf(arena, CK_HEADER_FOLDER_FORMAT, *folder, name),
+                        false);
+}
 
-    CK_TRY(kind == CK_HEADERS_IN_CACHE ? make_in_cache(&parent, arena, cache)
-                                       : make_in_temp(&parent, arena));
-    *folder = ck_arena_printf(arena, CK_HEADER_FOLDER_FORMAT, parent, name);
-    return make_private(*folder, false);
+cukiln_status ck_private_folder_make(const char **folder, ck_arena *arena,
+                                     ck_header_folder_kind kind, const char *cache,
+                                     const char *name)
+{
+    CK_TRY(make_parent(folder, arena, kind, cache));
+    return make_private(*folder = ck_arena_printf(arena, "%s/%s", *folder, name), false);
 }

@@ -23,6 +23,11 @@ cukiln_status ck_header_folder_make(const char **folder, ck_arena *arena,
                                     ck_header_folder_kind kind, const char *cache,
                                     const char *name);
 
+/* The same for a folder of other things that become code, whose name is just `name`. */
+cukiln_status ck_private_folder_make(const char **folder, ck_arena *arena,
+                                     ck_header_folder_kind kind, const char *cache,
+                                     const char *name);
+
 /* The folder that holds those of the kind CK_HEADERS_IN_CACHE. It need not exist yet. */
 cukiln_status ck_header_folder_find_cache(const char **folder, ck_arena *arena, const char *cache);
 

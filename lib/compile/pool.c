@@ -6,6 +6,7 @@
 #include "compile/header_folder.h"
 #include "compile/in_process.h"
 #include "compile/precompiled/precompiled.h"
+#include "compile/ptxas.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -312,6 +313,9 @@ cukiln_status ck_pool_link(ck_link_result *result, ck_arena *arena, ck_pool *poo
     compiler_library *c = NULL;
     bool none_starts = false;
 
+    if (ck_linker_is_ptxas(&linker->id))
+        return ck_ptxas_run(result, arena, linker, call,
+                            ck_deadline_in(pool->options.seconds, cancel));
     CK_TRY(find_library(&c, pool, linker->library, linker->id.build_id));
     pool_call self = {pool, c, {CK_REQUEST_LINK, linker->library, .link = *call}, cancel, arena};
     self.request.link.version = linker->id.version;

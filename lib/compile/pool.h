@@ -56,7 +56,7 @@ cukiln_status ck_pool_run(ck_nvrtc_result *result, ck_arena *arena, ck_pool *poo
                           const ck_toolchain *toolchain, const ck_nvrtc_call *call,
                           const ck_cancel *cancel);
 
-/* The same for nvJitLink, which never runs inside the host's process. */
+/* The same for nvJitLink or ptxas, which never run inside the host's process. */
 cukiln_status ck_pool_link(ck_link_result *result, ck_arena *arena, ck_pool *pool,
                            const ck_linker *linker, const ck_link_call *call,
                            const ck_cancel *cancel);

@@ -1,11 +1,12 @@
 /*
- * The places where NVRTC and nvJitLink get installed. This runs before a process's first cached
- * kernel, so it asks for names that it knows rather than list folders that may be large.
+ * The places where NVRTC, nvJitLink and ptxas get installed. This runs before a process's first
+ * cached kernel, so it asks for names that it knows rather than list folders that may be large.
  */
 #include "compile/toolchain.h"
 
 #include "base/os_disk.h"
 #include "base/os_self.h"
+#include "compile/ptxas.h"
 #include "compile/toolchain_probe.h"
 
 #include <stdio.h>
@@ -32,6 +33,7 @@ typedef struct cuda_tool {
     const char *library_names[MAX_LIBRARY_NAMES];
     const char *wheel_folders[WHEEL_FOLDERS];
     cukiln_status (*add)(tool_search *s, const char *path, ck_file_info file);
+    cukiln_status (*probe)(ck_linker *linker, ck_arena *arena, const char *path); /* of a linker */
 } cuda_tool;
 
 static const char *const toolkit_folders[] = {"lib64", "lib", "targets/" TARGET "/lib",
@@ -143,7 +145,7 @@ static cukiln_status add_linker(tool_search *s, const char *path, ck_file_info f
     ck_toolchains *found = s->found;
     ck_linker linker;
 
-    CK_TRY(ck_linker_probe(&linker, &found->arena, path));
+    CK_TRY(s->tool->probe(&linker, &found->arena, path));
     linker.file = file;
     for (size_t i = 0; i < found->linker_count; i++)
         if (ck_linker_id_equal(&found->linkers[i].id, &linker.id))
@@ -168,6 +170,13 @@ static const cuda_tool nvjitlink = {
     {"libnvJitLink.so.14", "libnvJitLink.so.13", "libnvJitLink.so.12", "libnvJitLink.so"},
     {"cu14/lib", "cu13/lib", "nvjitlink/lib"},
     add_linker,
+    ck_linker_probe,
+};
+
+/* It is a program, so it lies beside a folder of libraries. */
+static const cuda_tool ptxas = {
+    "ptxas",    {"../bin/ptxas"}, {"cu14/bin", "cu13/bin", "cuda_nvcc/bin"},
+    add_linker, ck_ptxas_probe,
 };
 
 static void add_library(tool_search *s, const char *path, ck_file_info file)
@@ -257,11 +266,14 @@ static void search_given(tool_search *s, const char *place)
     }
     ck_file_info file = ck_file_stat(place);
     note_searched(s, place, file.kind == CK_FILE_ABSENT ? "does not exist" : NULL);
-    bool names_linker = ck_str_starts(ck_str_of(ck_basename(place)), "libnvJitLink");
-    if (file.kind == CK_FILE_REGULAR && names_linker == (s->tool == &nvjitlink)) {
+    ck_str name = ck_str_of(ck_basename(place));
+    const cuda_tool *named = ck_str_starts(name, "libnvJitLink") ? &nvjitlink
+                             : ck_str_is(name, "ptxas")          ? &ptxas
+                                                                 : &nvrtc;
+    if (file.kind == CK_FILE_REGULAR && named == s->tool) {
         add_library(s, place, file);
-    } else if (file.kind == CK_FILE_REGULAR && !names_linker) {
-        /* The nvJitLink that was installed with this NVRTC. */
+    } else if (file.kind == CK_FILE_REGULAR && named == &nvrtc) {
+        /* The tools that were installed with this NVRTC. */
         search_lib_folder(s, parent(s, place));
         search_wheels(s, parent(s, parent(s, parent(s, place))));
     } else if (file.kind == CK_FILE_FOLDER) {
@@ -431,6 +443,11 @@ cukiln_status ck_toolchains_find(ck_toolchains **found, const char *only, const 
 cukiln_status ck_linkers_find(ck_toolchains **found, const char *only, const char *hints)
 {
     return find(found, &nvjitlink, only, hints);
+}
+
+cukiln_status ck_assemblers_find(ck_toolchains **found, const char *only, const char *hints)
+{
+    return find(found, &ptxas, only, hints);
 }
 
 void ck_toolchains_free(ck_toolchains *toolchains)

@@ -8,7 +8,7 @@
 /* The first version that carries CUDA's headers inside it. */
 enum { CK_NVRTC_WITH_HEADERS = 13030 };
 
-/* An installed nvJitLink. */
+/* An installed nvJitLink or ptxas. */
 typedef struct ck_linker {
     ck_linker_id id;
     const char *library; /* an absolute path */
@@ -25,7 +25,7 @@ typedef struct ck_toolchain {
     ck_file_info file;       /* the library, as it was found */
 } ck_toolchain;
 
-/* The result of one search, either for NVRTCs or for linkers. It never changes. */
+/* The result of one search, for NVRTCs, for nvJitLinks or for ptxas. It never changes. */
 typedef struct ck_toolchains {
     ck_arena arena;
     ck_toolchain *items; /* newest first; each toolchain id once */
@@ -43,6 +43,7 @@ typedef struct ck_toolchains {
  */
 cukiln_status ck_toolchains_find(ck_toolchains **found, const char *only, const char *hints);
 cukiln_status ck_linkers_find(ck_toolchains **found, const char *only, const char *hints);
+cukiln_status ck_assemblers_find(ck_toolchains **found, const char *only, const char *hints);
 void ck_toolchains_free(ck_toolchains *toolchains);
 
 /* Whether a library has been replaced or removed since it was found. */

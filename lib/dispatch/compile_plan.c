@@ -118,9 +118,8 @@ cukiln_status ck_plan_link(ck_compile_plan *plan, ck_buf *why, ck_arena *arena,
         const ck_link_route *route = &routes.items[i];
 
         if (!is_excluded(excluded, &route->id, route->arch))
-            *plan = (ck_compile_plan){route->arch.sm == query.arch.sm ? CUKILN_RUNG_COMPILED
-                                                                      : CUKILN_RUNG_COMPATIBLE,
-                                      NULL, route->arch, excluded.count > 0, route};
+            *plan = (ck_compile_plan){ck_route_rung(route, query.arch.sm), NULL, route->arch,
+                                      excluded.count > 0, route};
     }
     return status;
 }

@@ -12,6 +12,8 @@ cukiln_status ck_runtime_routes(ck_link_routes *routes, ck_arena *arena, cukiln_
 {
     CK_TRY(ck_runtime_toolchains(&query.nvrtcs, runtime));
     CK_TRY(ck_runtime_linkers(&query.linkers, runtime));
+    if (query.recipe->is_whole)
+        CK_TRY(ck_runtime_assemblers(&query.assemblers, runtime));
     if (!ck_toolchains_are_stale(query.nvrtcs) && !ck_toolchains_are_stale(query.linkers)) {
         cukiln_status status = ck_link_routes_list(routes, arena, &query);
         if (status != CUKILN_ERROR_NO_COMPILER)

@@ -269,7 +269,9 @@ static cukiln_status find_variable_locked(ck_shared_image **shared, const ck_var
         seen = use;
         for (size_t v = 0; v < image->variable_count; v++) {
             *variable = &image->variables[v];
-            if (strcmp((*variable)->name, key) != 0 || in_use_elsewhere(use, key, false))
+            bool matches = strcmp((*variable)->name, key) == 0 ||
+                           (!image->toolchain.nvrtc && strcmp((*variable)->lowered, key) == 0);
+            if (!matches || in_use_elsewhere(use, (*variable)->name, false))
                 continue;
             if ((*variable)->is_state)
                 mark_in_use(use, v);

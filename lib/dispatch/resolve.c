@@ -51,13 +51,17 @@ static cukiln_status try_memory(resolution *self)
 }
 
 /* Such as "NVRTC 13.0 compiled it". NULL when out of memory. */
-static const char *describe_making(ck_arena *arena, const ck_toolchain_id *id)
+static const char *describe_making(ck_arena *arena, const ck_image *image)
 {
+    const ck_toolchain_id *id = &image->toolchain;
+
+    if (ck_linker_is_ptxas(&id->linker))
+        return ck_arena_printf(arena, "%s assembled it", ck_linker_format(&id->linker).text);
     if (id->linker.version)
         return ck_arena_printf(arena, "%s linked it", ck_linker_format(&id->linker).text);
     if (id->nvrtc)
         return ck_arena_printf(arena, "NVRTC %s compiled it", ck_version_format(id->nvrtc).text);
-    return "the program came with a cubin";
+    return image->arch.ptx ? "the program came with PTX" : "the program came with a cubin";
 }
 
 static const char *explain_choice(resolution *self, const ck_found_image *found,
@@ -71,7 +75,7 @@ static const char *explain_choice(resolution *self, const ck_found_image *found,
     if (found->origin != CUKILN_ORIGIN_COMPILER)
         return ck_arena_printf(&self->arena, "%s holds a usable %s image; %s, and %s", found->path,
                                arch.text, self->miss, no_better);
-    const char *making = describe_making(&self->arena, &found->image->toolchain);
+    const char *making = describe_making(&self->arena, found->image);
     bool is_best = found->rung == CUKILN_RUNG_COMPILED;
     return making ? ck_arena_printf(&self->arena, "%s for %s, as %s%s%s", making, arch.text,
                                     self->miss, is_best ? "" : " and ", is_best ? "" : no_better)
@@ -167,7 +171,8 @@ static cukiln_status make_plan(ck_compile_plan *plan, resolution *self)
     ck_route_query query = {&program->recipe,
                             {needs->target.sm, ck_ladder_suffix(needs->target.sm, needs->features)},
                             needs->target.driver,
-                            (cukiln_device *)self->device};
+                            (cukiln_device *)self->device,
+                            .has_driver = true};
     cukiln_status status =
         program->recipe.unit_count
             ? ck_plan_link(plan, &why, &self->arena, self->runtime, query, excluded)

@@ -87,6 +87,7 @@ void cukiln_runtime_free(cukiln_runtime *runtime)
         ck_pool_free(runtime->pool);
     ck_toolchains_free(runtime->toolchains);
     ck_toolchains_free(runtime->linkers);
+    ck_toolchains_free(runtime->assemblers);
     ck_arena_free(&runtime->arena);
     free(runtime);
 }
@@ -149,6 +150,17 @@ cukiln_status ck_runtime_find_linkers_again(const ck_toolchains **linkers, cukil
 
     CK_TRY(ck_linkers_find(&found, runtime->settings.nvrtc, runtime->settings.nvrtc_hints));
     *linkers = keep_if_changed(&runtime->linkers, found);
+    return CUKILN_OK;
+}
+
+cukiln_status ck_runtime_assemblers(const ck_toolchains **assemblers, cukiln_runtime *runtime)
+{
+    ck_toolchains *found = NULL;
+
+    if ((*assemblers = runtime->assemblers))
+        return CUKILN_OK;
+    CK_TRY(ck_assemblers_find(&found, runtime->settings.nvrtc, runtime->settings.nvrtc_hints));
+    *assemblers = keep_if_changed(&runtime->assemblers, found);
     return CUKILN_OK;
 }
 

@@ -18,7 +18,7 @@ struct cukiln_runtime {
     _Atomic(cukiln_jit) jit;
     ck_counters counters;
     ck_pool *pool;
-    _Atomic(ck_toolchains *) toolchains, linkers;
+    _Atomic(ck_toolchains *) toolchains, linkers, assemblers;
     ck_thread_locks thread_locks;
 
     /*
@@ -50,6 +50,9 @@ cukiln_status ck_runtime_find_toolchains_again(const ck_toolchains **toolchains,
 /* The same two for nvJitLink, which only linked programs need. */
 cukiln_status ck_runtime_linkers(const ck_toolchains **linkers, cukiln_runtime *runtime);
 cukiln_status ck_runtime_find_linkers_again(const ck_toolchains **linkers, cukiln_runtime *runtime);
+
+/* Each ptxas, which only whole programs need. Finding one runs it, so this searches only once. */
+cukiln_status ck_runtime_assemblers(const ck_toolchains **assemblers, cukiln_runtime *runtime);
 
 /* The first store, or NULL. The first call opens the settings' bundles, and warns of bad ones. */
 cukiln_status ck_runtime_stores(ck_store **first, cukiln_runtime *runtime);

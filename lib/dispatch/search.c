@@ -27,12 +27,12 @@ cukiln_status ck_search_same_headers(bool *same, ck_image_search *search, const 
     return status;
 }
 
-/* The driver's linker counts as installed, as the ladder has compared the driver's version. */
+/* Any ptxas counts as installed, and so does the driver, whose version the ladder has compared. */
 static cukiln_status is_installed(bool *installed, cukiln_runtime *runtime, ck_toolchain_id id)
 {
     const ck_toolchains *found = NULL;
     ck_linker_id linker = id.linker;
-    bool has_nvrtc = !id.nvrtc, has_linker = !linker.build_id[0];
+    bool has_nvrtc = !id.nvrtc, has_linker = !linker.build_id[0] || ck_linker_is_ptxas(&linker);
 
     id.linker = (ck_linker_id){0};
     if (!has_nvrtc)

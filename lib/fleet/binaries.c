@@ -1,7 +1,8 @@
 /* Whether someone's compiled library can run on a GPU: its GPU code, and the libcudart it needs. */
 #include "fleet/binaries.h"
 
-#include "base/os_file.h"
+#include "fleet/extension_fit.h"
+#include "fleet/library_files.h"
 #include "fleet/loader.h"
 
 #include <stdlib.h>
@@ -134,7 +135,7 @@ static void advise_on_arch(ck_buf *why, const ck_binary *binary, int sm)
     else
         ck_buf_printf(why,
                       "\n  fix: rebuild it with %s in TORCH_CUDA_ARCH_LIST, or %d in "
-                      "CMAKE_CUDA_ARCHITECTURES",
+                      "CMAKE_CUDA_ARCHITECTURES, or for all GPUs with `cukiln build -- COMMAND`",
                       ck_sm_format(sm).text, sm);
 }
 
@@ -225,14 +226,15 @@ static bool judge_cudart(ck_buf *why, const cukiln_binary_info *info, const ck_g
 
 /* Reports both faults where there are two, as fixing one would only reveal the other. */
 static void judge(cukiln_binary_verdict *verdict, ck_report *report, const cukiln_binary_info *info,
-                  const ck_binary *binary, const ck_gpu *gpu)
+                  const ck_binary *binary, const ck_gpu *gpu, const ck_extension_fit *own)
 {
     ck_buf why = {0};
     bool links = judge_cudart(&why, info, gpu);
     size_t cudart_end = why.size;
 
     ck_buf_add_text(&why, links ? "" : "\n  also, ");
-    ck_fit fit = ck_binary_judge(&why, binary, gpu->target);
+    ck_buf_add_text(&why, own ? own->reason : "");
+    ck_fit fit = own ? own->fit : ck_binary_judge(&why, binary, gpu->target);
     if (!links && fit == CK_FIT_WHOLE)
         ck_buf_truncate(&why, cudart_end);
     verdict->gpu = ck_report_text(report, gpu->name);
@@ -242,7 +244,8 @@ static void judge(cukiln_binary_verdict *verdict, ck_report *report, const cukil
 }
 
 static cukiln_status add_verdicts(cukiln_binary_info *info, ck_report *report,
-                                  const ck_binary *binary, const ck_gpus *gpus)
+                                  const ck_binary *binary, const ck_gpus *gpus,
+                                  const ck_extension_fit *fits)
 {
     cukiln_binary_verdict *verdicts = ck_arena_alloc(&report->arena, gpus->count, sizeof *verdicts);
     const cukiln_binary_verdict **list = ck_arena_alloc(&report->arena, gpus->count, sizeof *list);
@@ -250,7 +253,7 @@ static cukiln_status add_verdicts(cukiln_binary_info *info, ck_report *report,
     if (!verdicts || !list)
         return ck_no_memory();
     for (size_t i = 0; i < gpus->count; i++) {
-        judge(&verdicts[i], report, info, binary, &gpus->items[i]);
+        judge(&verdicts[i], report, info, binary, &gpus->items[i], fits ? &fits[i] : NULL);
         list[i] = &verdicts[i];
     }
     info->verdicts = list;
@@ -311,29 +314,45 @@ static cukiln_status find_cudart(cukiln_binary_info *info, ck_report *report,
     return CUKILN_OK;
 }
 
-static cukiln_status read_file(ck_binary *binary, ck_arena *arena, const char *path)
-{
-    ck_str bytes;
-    ck_os_error error = ck_file_map(&bytes, path);
+typedef struct examination {
+    ck_binary_infos *infos;
+    ck_report *report;
+    cukiln_runtime *runtime;
+    const ck_gpus *gpus;
+    bool skips_plain_files; /* those with no GPU code, of which a wheel or a folder has many */
+} examination;
 
-    if (error.kind)
-        return ck_fail(error.kind == CK_OS_ABSENT ? CUKILN_ERROR_NOT_FOUND : CUKILN_ERROR_IO,
-                       "cannot read %s: %s", path, ck_os_error_text(error));
-    cukiln_status status = ck_binary_read(binary, arena, bytes);
-    ck_file_unmap(bytes);
-    if (status == CUKILN_ERROR_CORRUPT)
-        return ck_fail(status, "cannot examine %s: %s", path, cukiln_error_message());
-    return status;
-}
-
-cukiln_status ck_binary_examine(cukiln_binary_info *info, ck_report *report, const char *path,
-                                const ck_gpus *gpus)
+static cukiln_status examine_file(void *data, const char *name, ck_str bytes)
 {
+    examination *self = data;
+    ck_report *report = self->report;
+    ck_extension_fit *fits = NULL;
     ck_binary binary;
+    cukiln_status status = ck_binary_read(&binary, &report->arena, bytes);
 
-    *info = (cukiln_binary_info){.path = ck_report_text(report, path), .cudart = ""};
-    CK_TRY(read_file(&binary, &report->arena, path));
+    if (status == CUKILN_ERROR_CORRUPT)
+        return ck_fail(status, "cannot examine %s: %s", name, cukiln_error_message());
+    if (status != CUKILN_OK || (self->skips_plain_files && binary.group_count == 0))
+        return status;
+    cukiln_binary_info *info = ck_arena_alloc(&report->arena, 1, sizeof *info);
+    if (!info || !CK_PUSH(&report->arena, self->infos->items, self->infos->count, info))
+        return ck_no_memory();
+    *info = (cukiln_binary_info){.path = ck_report_text(report, name), .cudart = ""};
     CK_TRY(add_archs(info, report, &binary));
     CK_TRY(find_cudart(info, report, &binary));
-    return add_verdicts(info, report, &binary, gpus);
+    if (binary.is_extension && binary.group_count && !binary.has_several_links)
+        CK_TRY(ck_extension_judge(&fits, report, self->runtime, name, &binary, self->gpus));
+    return add_verdicts(info, report, &binary, self->gpus, fits);
+}
+
+cukiln_status ck_binaries_examine(ck_binary_infos *infos, ck_report *report,
+                                  cukiln_runtime *runtime, const char *path, const ck_gpus *gpus)
+{
+    examination self = {infos, report, runtime, gpus, ck_path_holds_files(path)};
+    size_t before = infos->count;
+
+    CK_TRY(ck_library_files_visit(path, examine_file, &self));
+    return infos->count > before ? CUKILN_OK
+                                 : ck_fail(CUKILN_ERROR_NOT_FOUND,
+                                           "%s holds no library or program with GPU code", path);
 }

@@ -325,29 +325,26 @@ static cukiln_status examine_gpus(doctor *self)
 
 static cukiln_status examine_binaries(doctor *self)
 {
-    ck_report *report = self->report;
-    size_t count = self->options.binary_count;
-    cukiln_binary_info *infos = ck_arena_alloc(&report->arena, count, sizeof *infos);
-    const cukiln_binary_info **list = ck_arena_alloc(&report->arena, count, sizeof *list);
+    ck_binary_infos infos = {0};
 
-    if (!infos || !list)
-        return ck_no_memory();
-    /* The binaries do not depend on our compilers and stores, so drop those problems. */
-    self->problems = (ck_lines){0};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < self->options.binary_count; i++) {
         if (!self->options.binaries || !self->options.binaries[i])
             return ck_fail(CUKILN_ERROR_INVALID, "the path of binary %zu is NULL", i);
-        CK_TRY(ck_binary_examine(&infos[i], report, self->options.binaries[i], &self->gpus));
-        list[i] = &infos[i];
-        for (size_t j = 0; j < infos[i].verdict_count; j++) {
-            const cukiln_binary_verdict *verdict = infos[i].verdicts[j];
+        CK_TRY(ck_binaries_examine(&infos, self->report, self->runtime, self->options.binaries[i],
+                                   &self->gpus));
+    }
+    /* The binaries' own verdicts are what was asked for, so drop the other problems. */
+    self->problems = (ck_lines){0};
+    for (size_t i = 0; i < infos.count; i++) {
+        for (size_t j = 0; j < infos.items[i]->verdict_count; j++) {
+            const cukiln_binary_verdict *verdict = infos.items[i]->verdicts[j];
             if (!verdict->runs)
-                ck_report_add_line(report, &self->problems, "%s on %s: %s", infos[i].path,
-                                   verdict->gpu, verdict->reason);
+                ck_report_add_line(self->report, &self->problems, "%s on %s: %s",
+                                   infos.items[i]->path, verdict->gpu, verdict->reason);
         }
     }
-    self->body->binaries = list;
-    self->body->binary_count = count;
+    self->body->binaries = infos.items;
+    self->body->binary_count = infos.count;
     return CUKILN_OK;
 }
 

@@ -51,7 +51,8 @@ static cukiln_status make_plan(ck_compile_plan *plan, dump *self)
 {
     cukiln_program *program = self->program;
     ck_image_needs needs = {{self->arch.sm, self->driver}, .features = self->arch.suffix};
-    ck_route_query query = {self->recipe, self->arch, self->driver, self->device};
+    ck_route_query query = {self->recipe, self->arch, self->driver, self->device,
+                            self->device != NULL};
     ck_excluded_compilers none = {0};
     ck_buf why = {0};
     cukiln_status status =

@@ -92,6 +92,8 @@ static cukiln_status expand_all(ck_arch_list *archs, ck_prewarm_plan *plan)
     if (!(archs->words & (CK_ARCHS_ALL | CK_ARCHS_ALL_MAJOR)))
         return CUKILN_OK;
     CK_TRY(ck_runtime_linkers(&linkers, context->runtime));
+    if (context->compilers.count == 0 && linkers->linker_count == 0)
+        CK_TRY(ck_runtime_assemblers(&linkers, context->runtime));
     for (int sm = CK_OLDEST_SM; sm <= CK_HIGHEST_SM; sm++)
         if (has_tool_for(context, linkers, sm) && !CK_PUSH(&plan->arena, sms, count, sm))
             return ck_no_memory();
@@ -122,6 +124,18 @@ static cukiln_status skip_unless_ptx(ck_prewarm_step *step, ck_arena *arena)
     return CUKILN_OK;
 }
 
+/* An extension's code sets its own oldest GPU, which "all" must not be taken to go below. */
+static void skip_unless_served(ck_prewarm_step *step, ck_arena *arena)
+{
+    ck_link_inputs inputs;
+
+    if (ck_link_inputs_choose(&inputs, arena, step->source->recipe, step->arch) ==
+        CUKILN_ERROR_UNSUPPORTED) {
+        step->outcome = CUKILN_OUTCOME_SKIPPED;
+        step->note = ck_arena_printf(arena, "%s has no code for sm_%d", step->name, step->arch.sm);
+    }
+}
+
 static cukiln_status add_source(ck_prewarm_plan *plan, const ck_program_version *source,
                                 const ck_arch_list *listed)
 {
@@ -142,6 +156,9 @@ static cukiln_status add_source(ck_prewarm_plan *plan, const ck_program_version 
                                         source->min_arch);
         } else if (step.arch.ptx && source->recipe->unit_count) {
             CK_TRY(skip_unless_ptx(&step, arena));
+        } else if (source->recipe->is_whole && !listed->listed_as[step.arch.sm] &&
+                   listed->words & (CK_ARCHS_ALL | CK_ARCHS_ALL_MAJOR)) {
+            skip_unless_served(&step, arena);
         }
         CK_TRY(add_step(plan, step));
     }

@@ -4,6 +4,7 @@
 #include "dispatch/ladder.h"
 #include "fleet/targets.h"
 #include "image/driver_needs.h"
+#include "link/route.h"
 #include "source/text/declarations.h"
 
 #include <string.h>
@@ -102,6 +103,7 @@ static void warn_of_source(const prewarm_warnings *self, const ck_prewarm_step *
 {
     const ck_prewarm_step *retried = NULL;
     const ck_prewarm_step *first = NULL;
+    const ck_image *linked = NULL;
     bool outdated = false;
     size_t kernels = 0;
 
@@ -111,13 +113,21 @@ static void warn_of_source(const prewarm_warnings *self, const ck_prewarm_step *
         const ck_image *image = steps[i].image;
         first = first ? first : &steps[i];
         kernels += image->entry_count;
+        if (image->toolchain.linker.version && !ck_linker_is_ptxas(&image->toolchain.linker))
+            linked = image;
         outdated |= ck_image_is_outdated(image);
         if (steps[i].failed_nvrtc && !retried &&
             ck_arch_min_driver(image->arch, steps[i].failed_nvrtc) < image->min_driver)
             retried = &steps[i];
     }
     repeat_warnings(self, steps, count);
-    if (first && !kernels)
+    bool is_whole = steps->source->recipe->is_whole;
+    if (is_whole && linked)
+        ck_report_add_line(self->report, self->warnings,
+                           "%s was made by %s, whose code can be slower than nvcc's; install "
+                           "nvcc's ptxas, and prewarm it into a new bundle",
+                           steps->name, ck_linker_format(&linked->toolchain.linker).text);
+    if (first && !kernels && !is_whole)
         warn_of_no_kernel(self, steps->source);
     if (first)
         warn_of_kernel_needs(self, first);

@@ -1,8 +1,9 @@
 /* Verifying a bundle: what the ladder would find in it for each kernel on each GPU. */
 #include "base/str_map.h"
 #include "cache/bundle.h"
-#include "dispatch/ladder.h"
+#include "dispatch/program.h"
 #include "fleet/catalog.h"
+#include "fleet/extension.h"
 #include "fleet/report.h"
 #include "fleet/targets.h"
 #include "image/driver_needs.h"
@@ -11,6 +12,9 @@
 #include <string.h>
 
 typedef struct verifier {
+    const char *path; /* of the bundle; NULL if the driver alone is to serve the programs */
+    cukiln_program *const *programs;
+    size_t program_count; /* 0 for all that the bundle has */
     ck_catalog catalog;
     ck_gpus gpus;
     ck_report *report;
@@ -33,7 +37,8 @@ typedef struct kernel_images {
     cukiln_coverage common; /* the fields that are the same for every GPU */
     const kernel_in_image *images;
     size_t image_count;
-    ck_candidate *candidates; /* room for one for each of the images */
+    const cukiln_program *unbundled; /* the program, if no bundle has it */
+    ck_candidate *candidates;        /* room for one for each of the images */
 } kernel_images;
 
 static void rate_images(ck_candidate *candidates, const kernel_images *kernel,
@@ -84,6 +89,26 @@ static const char *rate_coverage(cukiln_coverage *coverage, ck_buf *why, ck_repo
            "programs";
 }
 
+/* As rate_coverage(), for a program that no bundle has. */
+static const char *rate_unbundled(cukiln_coverage *coverage, ck_buf *why, verifier *self,
+                                  const cukiln_program *program, ck_target target)
+{
+    ck_arch arch;
+
+    if (self->path) {
+        ck_buf_add_text(why, "the bundle does not have this program");
+        return "prewarm this very build into the bundle, as any change to its code needs new "
+               "images";
+    }
+    self->report->failed |= ck_program_route_without_bundle(&coverage->rung, &arch, why, program,
+                                                            target, NULL) != CUKILN_OK;
+    if (coverage->rung) {
+        coverage->arch = ck_report_text(self->report, ck_arch_format(arch).text);
+        ck_buf_add_text(why, "the driver makes its code at first use");
+    }
+    return NULL;
+}
+
 static cukiln_status add_coverage(verifier *self, const kernel_images *kernel, const ck_gpu *gpu)
 {
     const ck_program_version *source = kernel->source;
@@ -103,6 +128,8 @@ static cukiln_status add_coverage(verifier *self, const kernel_images *kernel, c
     coverage->skipped = gpu->target.sm < source->min_arch;
     if (coverage->skipped)
         ck_buf_printf(&why, "%s is written for sm_%d and newer", source->name, source->min_arch);
+    else if (kernel->unbundled)
+        fix = rate_unbundled(coverage, &why, self, kernel->unbundled, gpu->target);
     else
         fix = rate_coverage(coverage, &why, report, kernel, &needs);
     /* Whoever says "all" on x86 means the GPUs that an x86 machine can have. */
@@ -207,7 +234,22 @@ static cukiln_status list_kernels(kernel_in_image **all, size_t *count, ck_arena
     return CUKILN_OK;
 }
 
-/* A program with no kernel is reported too, as any kernel that it is asked for will miss. */
+/* Compiled code has no templates left, so it may well have no kernel. It still needs an image. */
+static cukiln_status add_without_kernels(verifier *self, const ck_program_version *source,
+                                         cukiln_coverage common)
+{
+    static const ck_kernel_entry nameless = {.key = ""};
+    kernel_in_image *images = NULL;
+    size_t count = 0;
+
+    for (size_t i = 0; i < source->image_count; i++)
+        if (!source->images[i]->toolchain.nvrtc)
+            CK_TRY(CK_APPEND(&self->catalog.arena, images, count,
+                             (kernel_in_image){&nameless, source->images[i]}));
+    return add_kernel(self, (kernel_images){source, common, images, count});
+}
+
+/* A source with no kernel is reported too, as any kernel that it is asked for will miss. */
 static cukiln_status add_source(verifier *self, const ck_program_version *source)
 {
     ck_report *report = self->report;
@@ -222,13 +264,36 @@ static cukiln_status add_source(verifier *self, const ck_program_version *source
 
     CK_TRY(list_kernels(&all, &count, &self->catalog.arena, source));
     if (count == 0)
-        return add_kernel(self, (kernel_images){source, common});
+        return add_without_kernels(self, source, common);
     for (size_t start = 0, end = 0; start < count; start = end) {
         while (end < count && compare_kernels(&all[start], &all[end]) == 0)
             end++;
         CK_TRY(add_kernel(self, (kernel_images){source, common, all + start, end - start}));
     }
     return CUKILN_OK;
+}
+
+static cukiln_status add_program(verifier *self, const cukiln_program *program)
+{
+    size_t before = self->cell_count;
+
+    if (!program || (!self->path && !program->recipe.unit_count))
+        return ck_fail(CUKILN_ERROR_INVALID, "a program to verify %s",
+                       program ? "is CUDA source, which needs a bundle" : "is NULL");
+    for (size_t i = 0; i < self->catalog.source_count; i++) {
+        const ck_program_version *source = &self->catalog.sources[i];
+        if (ck_hash_equal(source->images[0]->source_hash, program->recipe.hash))
+            CK_TRY(add_source(self, source));
+    }
+    if (self->cell_count > before)
+        return CUKILN_OK;
+    ck_program_version source = {.name = program->name, .min_arch = program->min_arch};
+    cukiln_coverage common = {
+        .program = ck_report_text(self->report, program->name),
+        .source_hash = ck_report_text(self->report, ck_hash_format(program->recipe.hash).text),
+        .arch = "",
+    };
+    return add_kernel(self, (kernel_images){&source, common, .unbundled = program});
 }
 
 static cukiln_status check_integrity(ck_arena *arena, const char *path)
@@ -267,18 +332,21 @@ static int newest_driver_needed(const ck_image_list *images)
     return newest;
 }
 
-static cukiln_status run(verifier *self, const char *path, const char *arch, const char *driver)
+static cukiln_status run(verifier *self, const char *arch, const char *driver)
 {
     int version = 0;
 
-    if (!path || !path[0])
+    if (self->path ? !self->path[0] : !self->program_count)
         return ck_fail(CUKILN_ERROR_INVALID, "the bundle's path is empty");
     CK_TRY(ck_targets_read_driver(&version, driver));
     CK_TRY(ck_report_new(&self->report, sizeof(cukiln_verify_report)));
-    CK_TRY(read_bundle(&self->catalog, path));
+    if (self->path)
+        CK_TRY(read_bundle(&self->catalog, self->path));
     CK_TRY(ck_gpus_named(&self->gpus, &self->report->arena, arch, version,
                          newest_driver_needed(&self->catalog.images)));
-    for (size_t i = 0; i < self->catalog.source_count; i++)
+    for (size_t i = 0; i < self->program_count; i++)
+        CK_TRY(add_program(self, self->programs[i]));
+    for (size_t i = 0; !self->program_count && i < self->catalog.source_count; i++)
         CK_TRY(add_source(self, &self->catalog.sources[i]));
 
     cukiln_verify_report *body = (void *)self->report->body;
@@ -288,8 +356,9 @@ static cukiln_status run(verifier *self, const char *path, const char *arch, con
     return CUKILN_OK;
 }
 
-static cukiln_status overall_status(const verifier *self, const char *path)
+static cukiln_status overall_status(const verifier *self)
 {
+    const char *path = self->path ? self->path : "the driver alone";
     const cukiln_verify_report *body = (void *)self->report->body;
     const cukiln_coverage *coverage = self->first_missing;
 
@@ -299,23 +368,38 @@ static cukiln_status overall_status(const verifier *self, const char *path)
         return CUKILN_OK;
     return ck_fail(CUKILN_ERROR_NOT_FOUND,
                    "%s leaves %zu of %zu pairs of kernel and GPU without code, such as %s%s%s on "
-                   "%s under driver %s: %s\n  fix: %s",
+                   "%s under driver %s: %s%s%s",
                    path, body->missing, body->cell_count, coverage->kernel,
                    coverage->kernel[0] ? " of " : "", coverage->program, coverage->gpu,
                    ck_version_format(coverage->driver_version).text, coverage->reason,
-                   self->first_fix);
+                   self->first_fix ? "\n  fix: " : "", self->first_fix ? self->first_fix : "");
+}
+
+static cukiln_status verify(const cukiln_verify_report **report, verifier self, const char *arch,
+                            const char *driver)
+{
+    cukiln_status status = run(&self, arch, driver);
+    bool complete = status == CUKILN_OK;
+
+    if (complete)
+        status = overall_status(&self);
+    ck_report_finish(report, self.report, complete);
+    ck_catalog_free(&self.catalog);
+    return status;
 }
 
 cukiln_status cukiln_verify(const cukiln_verify_report **report, const char *path, const char *arch,
                             const char *driver)
 {
-    verifier self = {0};
-    cukiln_status status = run(&self, path, arch, driver);
-    bool complete = status == CUKILN_OK;
+    return verify(report, (verifier){path}, arch, driver);
+}
 
-    if (complete)
-        status = overall_status(&self, path);
-    ck_report_finish(report, self.report, complete);
-    ck_catalog_free(&self.catalog);
-    return status;
+cukiln_status cukiln_verify_programs(const cukiln_verify_report **report, const char *path,
+                                     cukiln_program *const *programs, size_t program_count,
+                                     const char *arch, const char *driver)
+{
+    if (programs && program_count)
+        return verify(report, (verifier){path, programs, program_count}, arch, driver);
+    ck_report_finish(report, NULL, false);
+    return ck_fail(CUKILN_ERROR_INVALID, "there is no program to verify");
 }

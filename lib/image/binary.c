@@ -175,6 +175,60 @@ static cukiln_status add_fatbins(binary_reader *reader, ck_str bytes, uint64_t a
     return CUKILN_OK;
 }
 
+/* Lists the fatbins of a section that have code and are not the result of a device-link step. */
+static cukiln_status list_fatbins(ck_str **list, size_t *count, binary_reader *reader,
+                                  const char *name)
+{
+    ck_elf_section section;
+    ck_fatbin fatbin;
+
+    if (!ck_elf_section_named(&section, &reader->elf, name))
+        return CUKILN_OK;
+    for (ck_str rest = section.bytes; rest.size;) {
+        bool linked = is_link(reader, section.address + section.bytes.size - rest.size);
+        CK_TRY(ck_fatbin_read(&fatbin, &rest));
+        if (fatbin.count && !linked)
+            CK_TRY(CK_APPEND(reader->arena, *list, *count, fatbin.bytes));
+    }
+    return CUKILN_OK;
+}
+
+/* Each unit leaves its id in this section, and each device-link step a run of "def ID". */
+static bool has_several_links(const binary_reader *reader)
+{
+    ck_elf_section ids;
+    size_t runs = 0;
+    bool in_run = false;
+
+    if (!ck_elf_section_named(&ids, &reader->elf, "__nv_module_id"))
+        return false;
+    const char *id = NULL;
+    for (size_t at = 0; (id = ck_elf_string(ids.bytes, at)); at += strlen(id) + 1) {
+        bool is_definition = id[0] ? ck_str_starts(ck_str_of(id), "def ") : in_run;
+        runs += is_definition && !in_run;
+        in_run = is_definition;
+    }
+    return runs > 1;
+}
+
+bool ck_binary_is_extension(ck_str file)
+{
+    ck_elf_section mark;
+    ck_elf elf;
+
+    return ck_elf_open(&elf, file) && ck_elf_section_named(&mark, &elf, ".cukiln.cudart");
+}
+
+static cukiln_status read_extension(binary_reader *reader)
+{
+    ck_binary *binary = reader->binary;
+
+    binary->is_extension = true;
+    binary->has_several_links = has_several_links(reader);
+    CK_TRY(list_fatbins(&binary->fatbins, &binary->fatbin_count, reader, ".nv_fatbin"));
+    return list_fatbins(&binary->units, &binary->unit_count, reader, "__nv_relfatbin");
+}
+
 static cukiln_status read_code(binary_reader *reader)
 {
     ck_elf_section section;
@@ -301,6 +355,8 @@ static cukiln_status read_host_file(binary_reader *reader)
             return fail_damaged("table of sections");
     CK_TRY(read_code(reader));
     CK_TRY(read_dynamic(reader));
+    if (ck_binary_is_extension(reader->elf.file))
+        CK_TRY(read_extension(reader));
     return read_loose_code(reader);
 }
 

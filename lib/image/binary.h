@@ -25,7 +25,17 @@ typedef struct ck_binary {
     const char *run_path; /* DT_RUNPATH, else DT_RPATH, else "" */
     bool from_nvidia;     /* one of its math libraries, which all pick their kernels by the GPU */
     bool loads_itself;    /* the one group is all the fatbins in its data, among which it picks */
+
+    bool is_extension; /* it is from `cukiln build`, and so has our runtime */
+    ck_str *fatbins;   /* those that need no linking, in the file's order; they point into it */
+    size_t fatbin_count;
+    ck_str *units; /* the relocatable ones, likewise */
+    size_t unit_count;
+    bool has_several_links; /* the units went into different device-link steps */
 } ck_binary;
+
+/* Takes any bytes, and looks only at the table of sections. */
+bool ck_binary_is_extension(ck_str file);
 
 /*
  * Takes any bytes: a 64-bit ELF file, a fatbin or a cubin; else CUKILN_ERROR_CORRUPT, with a

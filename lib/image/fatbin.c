@@ -99,6 +99,15 @@ static cukiln_status take_fatbin(ck_str *entries, ck_str *rest)
     return CUKILN_OK;
 }
 
+/* The header has the place of an offset and a size, which in turn give the text. */
+static bool read_ptxas_flags(ck_str *flags, ck_str header, uint32_t offset)
+{
+    uint32_t place[2] = {0};
+
+    return !offset || (ck_peek(place, sizeof place, header, offset) &&
+                       ck_slice(flags, header, place[0], place[1]));
+}
+
 /* Takes one entry off `rest`. If it is of an unknown kind, the variant's kind is CK_UNIT_FATBIN. */
 static cukiln_status take_entry(ck_variant *variant, ck_str *rest)
 {
@@ -121,6 +130,9 @@ static cukiln_status take_entry(ck_variant *variant, ck_str *rest)
     if (entry.kind == KIND_PTX) {
         variant->kind = CK_UNIT_PTX;
         variant->toolkit = ck_ptx_toolkit(entry.major, entry.minor);
+        if (!read_ptxas_flags(&variant->ptxas_flags, (ck_str){whole.data, entry.header_size},
+                              entry.options_offset))
+            variant->ptxas_flags = ck_str_of("(flags that can't be read)");
     } else if (entry.kind == KIND_CUBIN) {
         variant->kind = CK_UNIT_CUBIN;
         variant->toolkit = ck_cubin_abi_toolkit(entry.minor, variant->arch.sm);
@@ -142,7 +154,9 @@ cukiln_status ck_fatbin_read(ck_fatbin *fatbin, ck_str *rest)
     int toolkit = 0;
 
     fatbin->count = 0;
+    fatbin->bytes = *rest;
     CK_TRY(take_fatbin(&entries, rest));
+    fatbin->bytes.size = (size_t)(entries.data - fatbin->bytes.data) + entries.size;
     while (entries.size) {
         CK_TRY(take_entry(&variant, &entries));
         if (variant.kind != CK_UNIT_PTX && variant.kind != CK_UNIT_CUBIN)

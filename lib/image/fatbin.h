@@ -10,6 +10,7 @@ enum { CK_FATBIN_MAX_CODES = 256 };
 typedef struct ck_fatbin {
     ck_binary_code codes[CK_FATBIN_MAX_CODES]; /* sorted by arch, each once */
     size_t count;
+    ck_str bytes; /* all of it, without the padding that follows */
 } ck_fatbin;
 
 bool ck_fatbin_starts(ck_str bytes);

@@ -29,6 +29,11 @@ const char *ck_os_name(ck_os os)
     return os == CK_OS_LINUX ? "Linux" : os == CK_OS_WINDOWS ? "Windows" : "another system";
 }
 
+bool ck_linker_is_ptxas(const ck_linker_id *id)
+{
+    return strcmp(id->build_id, CK_PTXAS_ID) == 0;
+}
+
 bool ck_linker_id_equal(const ck_linker_id *a, const ck_linker_id *b)
 {
     return a->version == b->version && strcmp(a->build_id, b->build_id) == 0;

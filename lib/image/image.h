@@ -16,6 +16,9 @@
 
 enum { CK_BUILD_ID_SIZE = 41 };
 
+/* Stands for the build id of a ptxas. Any ptxas is as good as another, so none is told apart. */
+#define CK_PTXAS_ID "ptxas"
+
 /* Which linker made an image. All zeros if it needed none. */
 typedef struct ck_linker_id {
     int version;                     /* a CUDA version */
@@ -155,6 +158,7 @@ const char *ck_host_name(void);
 ck_os ck_host_os(void);
 const char *ck_os_name(ck_os os);
 
+bool ck_linker_is_ptxas(const ck_linker_id *id);
 bool ck_linker_id_equal(const ck_linker_id *a, const ck_linker_id *b);
 bool ck_toolchain_id_equal(const ck_toolchain_id *a, const ck_toolchain_id *b);
 

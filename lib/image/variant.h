@@ -22,6 +22,7 @@ typedef struct ck_variant {
     ck_str payload;
     ck_compression compression;
     uint64_t unpacked_size;
+    ck_str ptxas_flags;  /* what nvcc would have given ptxas, as a fatbin records it */
     ck_str fatbin_entry; /* the payload with its header; empty outside a fatbin */
 } ck_variant;
 

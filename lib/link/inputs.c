@@ -2,6 +2,8 @@
 #include "link/inputs.h"
 
 #include "image/cubin.h"
+#include "source/flags/flag_words.h"
+#include "source/text/word_list.h"
 
 /* The forms in which a variant can serve a GPU, from the worst to the best. */
 typedef enum variant_fit {
@@ -142,4 +144,24 @@ cukiln_status ck_loadable_variant(const ck_variant **variant, ck_arena *arena,
         CK_TRY(
             ck_variants_read(&variants, &count, arena, recipe->units->kind, recipe->units->bytes));
     return count ? choose_variant(variant, variants, count, (variant_wish){arch}) : CUKILN_OK;
+}
+
+cukiln_status ck_ptxas_flags_read(ck_ptxas_flags *flags, ck_arena *arena, const ck_variant *variant)
+{
+    static const char harmless[] = "--verbose --warn* --suppress* --disable-warnings "
+                                   "--generate-line-info --opt-level=3 --split-compile=*";
+    ck_flag_reader reader = {.rest = variant->ptxas_flags, .ptxas = true};
+    ck_given_flag given = {0};
+
+    *flags = (ck_ptxas_flags){0};
+    while ((flags->are_known = ck_flag_next(&given, &reader) == CUKILN_OK) && given.flag) {
+        const char *word = ck_arena_printf(arena, "--%s%s%.*s", given.flag->name,
+                                           given.value.size ? "=" : "", CK_STR_ARG(given.value));
+
+        if (!word || !CK_PUSH(arena, flags->words, flags->count, word))
+            return ck_no_memory();
+        flags->shape_code |= !ck_is_listed(ck_str_of(word), harmless);
+    }
+    flags->shape_code |= !flags->are_known;
+    return CUKILN_OK;
 }

@@ -28,4 +28,15 @@ cukiln_status ck_link_inputs_choose(ck_link_inputs *inputs, ck_arena *arena,
 cukiln_status ck_loadable_variant(const ck_variant **variant, ck_arena *arena,
                                   const ck_recipe *recipe, ck_arch arch);
 
+/* The flags that a variant has for ptxas. A fatbin is not trusted, so they are checked. */
+typedef struct ck_ptxas_flags {
+    const char **words;
+    size_t count;
+    bool are_known;  /* else some are missing from `words` */
+    bool shape_code; /* leaving them out would give other instructions */
+} ck_ptxas_flags;
+
+cukiln_status ck_ptxas_flags_read(ck_ptxas_flags *flags, ck_arena *arena,
+                                  const ck_variant *variant);
+
 #endif

@@ -124,8 +124,8 @@ static cukiln_status run_linker(linking *self)
                          .options = self->options,
                          .option_count = self->option_count};
 
-    if (route->nvjitlink)
-        return ck_pool_link(&self->result, &self->arena, self->pool, route->nvjitlink, &call,
+    if (route->linker)
+        return ck_pool_link(&self->result, &self->arena, self->pool, route->linker, &call,
                             self->request->cancel);
     return ck_driver_link(&self->result, &self->arena, route->device, route->arch, &call);
 }
@@ -160,9 +160,33 @@ static cukiln_status link_with_device_runtime(linking *self)
 
     if (route->nvrtc)
         CK_TRY(add_device_runtime_near(self, route->nvrtc->library));
-    if (route->nvjitlink && self->input_count == before)
-        CK_TRY(add_device_runtime_near(self, route->nvjitlink->library));
+    if (route->linker && self->input_count == before)
+        CK_TRY(add_device_runtime_near(self, route->linker->library));
     return self->input_count > before ? run_linker(self) : CUKILN_OK;
+}
+
+/* A linker can still be tried if this system can't decompress PTX, as it does that by itself. */
+static cukiln_status unpack(ck_str *code, linking *self, const ck_variant *variant)
+{
+    cukiln_status status = ck_variant_unpack(code, &self->arena, variant);
+
+    return status == CUKILN_ERROR_UNSUPPORTED && self->request->recipe->is_whole
+               ? CUKILN_ERROR_NO_COMPILER
+               : status;
+}
+
+/* ptxas takes PTX alone, so it is also given the flags that a linker would read in the fatbin. */
+static cukiln_status add_ptxas_input(linking *self)
+{
+    const ck_variant *variant = self->route->inputs.variants[0];
+    ck_link_input input = {CK_UNIT_PTX};
+    ck_ptxas_flags flags;
+
+    CK_TRY(ck_ptxas_flags_read(&flags, &self->arena, variant));
+    for (size_t i = 0; i < flags.count; i++)
+        CK_TRY(add_option(self, flags.words[i]));
+    CK_TRY(unpack(&input.bytes, self, variant));
+    return CK_APPEND(&self->arena, self->inputs, self->input_count, input);
 }
 
 static cukiln_status link_units(linking *self)
@@ -171,7 +195,8 @@ static cukiln_status link_units(linking *self)
 
     CK_TRY(make_options(self));
     for (size_t i = 0; i < request->recipe->unit_count; i++)
-        CK_TRY(add_input(self, i));
+        CK_TRY(ck_linker_is_ptxas(&self->route->id.linker) ? add_ptxas_input(self)
+                                                           : add_input(self, i));
     CK_TRY(run_linker(self));
     if (!self->result.linked && ck_link_log_wants_device_runtime(self->result.log))
         CK_TRY(link_with_device_runtime(self));
@@ -217,7 +242,7 @@ static cukiln_status make_image(ck_image **image, linking *self)
     ck_str code;
 
     if (route->loadable) {
-        CK_TRY(ck_variant_unpack(&code, &self->arena, route->loadable));
+        CK_TRY(unpack(&code, self, route->loadable));
     } else {
         CK_TRY(link_units(self));
         code = self->result.cubin;

@@ -64,7 +64,10 @@ static cukiln_status add_variable(table_builder *self, const ck_module_variable 
     ck_demangled symbol;
 
     CK_TRY(ck_demangle(&symbol, self->scratch, found->lowered));
-    if (!known && !(self->has_binary_units && ck_variable_is_users(found->lowered, &symbol)))
+    /* nvcc -rdc renames a static variable in this way, which is like the compiler's own names. */
+    bool is_users = ck_variable_is_users(found->lowered, &symbol) ||
+                    ck_str_starts(ck_str_of(found->lowered), "__nv_static_");
+    if (!known && !(self->has_binary_units && is_users))
         return CUKILN_OK;
     /* Only an instance that is compiled later could get a second copy of a variable. */
     if (self->compiled[0] && (!known || known->is_state))

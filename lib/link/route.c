@@ -23,7 +23,8 @@ ck_short_text ck_linker_format(const ck_linker_id *linker)
     ck_short_text name = {"the driver's linker"};
 
     if (linker->build_id[0])
-        (void)snprintf(name.text, sizeof name.text, "nvJitLink %.12s",
+        (void)snprintf(name.text, sizeof name.text, "%s %.12s",
+                       ck_linker_is_ptxas(linker) ? "ptxas" : "nvJitLink",
                        ck_version_format(linker->version).text);
     return name;
 }
@@ -80,7 +81,7 @@ static cukiln_status add_routes(route_lister *self, ck_link_route route, const c
     return CUKILN_OK;
 }
 
-static cukiln_status add_nvjitlink(route_lister *self, const ck_linker *linker)
+static cukiln_status add_linker(route_lister *self, const ck_linker *linker)
 {
     ck_arch arch = self->inputs.arch;
     int version = linker->id.version, min_driver = ck_arch_min_driver(arch, version);
@@ -158,15 +159,34 @@ static cukiln_status add_loadable(route_lister *self, const ck_variant *variant)
     return CUKILN_OK;
 }
 
+/* Both ways take PTX out of its fatbin, so they must be able to follow the flags recorded there. */
+static cukiln_status add_assemblers(route_lister *self)
+{
+    const ck_route_query *query = self->query;
+    const ck_variant *variant = self->inputs.variants[0];
+    ck_ptxas_flags flags;
+
+    if (!variant || variant->kind != CK_UNIT_PTX)
+        return CUKILN_OK;
+    CK_TRY(ck_ptxas_flags_read(&flags, self->arena, variant));
+    if (query->assemblers->linker_count == 0)
+        ck_buf_add_text(&self->why, "\n  no ptxas was found; it is looked for beside NVRTC");
+    for (size_t i = 0; flags.are_known && i < query->assemblers->linker_count; i++)
+        CK_TRY(add_linker(self, &query->assemblers->linkers[i]));
+    return query->has_driver && !flags.shape_code ? add_loadable(self, variant) : CUKILN_OK;
+}
+
 static cukiln_status add_linkers(route_lister *self)
 {
     const ck_toolchains *linkers = self->query->linkers;
 
+    if (self->query->recipe->is_whole)
+        CK_TRY(add_assemblers(self));
     if (linkers->linker_count == 0)
         ck_buf_add_text(&self->why, "\n  no nvJitLink was found; it is looked for where NVRTC is");
     for (size_t i = 0; i < linkers->linker_count; i++)
-        CK_TRY(add_nvjitlink(self, &linkers->linkers[i]));
-    return self->query->device ? add_driver(self) : CUKILN_OK;
+        CK_TRY(add_linker(self, &linkers->linkers[i]));
+    return self->query->has_driver ? add_driver(self) : CUKILN_OK;
 }
 
 static void advise(route_lister *self)
@@ -181,6 +201,9 @@ static void advise(route_lister *self)
         ck_buf_printf(&self->why,
                       "use a driver for CUDA %d, or make the code with an older toolkit",
                       self->inputs.toolkit / MAJOR);
+    else if (nvrtc && query->recipe->is_whole)
+        ck_buf_printf(&self->why, "pip install --upgrade nvidia-cuda-nvcc%s, which has ptxas",
+                      major);
     else if (!nvrtc || strcmp(major, "-cu11") == 0)
         ck_buf_printf(&self->why,
                       "no known nvJitLink suits this GPU and driver, so leave the program to the "
@@ -233,6 +256,13 @@ cukiln_status ck_link_routes_list(ck_link_routes *routes, ck_arena *arena,
     cukiln_status status = list_routes(&self);
     ck_buf_free(&self.why);
     return status;
+}
+
+cukiln_rung ck_route_rung(const ck_link_route *route, int sm)
+{
+    if (route->arch.ptx)
+        return CUKILN_RUNG_PTX;
+    return route->arch.sm == sm ? CUKILN_RUNG_COMPILED : CUKILN_RUNG_COMPATIBLE;
 }
 
 static cukiln_status find_arch(ck_arch *arch, ck_arena *arena, const ck_recipe *recipe)

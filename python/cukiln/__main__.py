@@ -14,8 +14,8 @@ def _environment() -> dict[str, str]:
     libraries = [
         library
         for folder in wheel_folders()
-        for name in ("nvrtc", "nvJitLink")
-        for library in sorted(glob.glob(f"{glob.escape(folder)}/*/lib/lib{name}.so.*"))
+        for name in ("lib/libnvrtc.so.*", "lib/libnvJitLink.so.*", "bin/ptxas")
+        for library in sorted(glob.glob(f"{glob.escape(folder)}/*/{name}"))
     ]
     environment = dict(os.environ)
     for name, folders in (
@@ -25,6 +25,19 @@ def _environment() -> dict[str, str]:
         if folders:
             environment[name] = ":".join(dict.fromkeys(filter(None, [os.getenv(name), *folders])))
     return environment
+
+
+def _environment_for_build() -> dict[str, str]:
+    """A build gets the user's own variables, but also finds an nvcc that pip or conda installed."""
+    tools = [
+        os.path.dirname(nvcc)
+        for pattern in (
+            *(f"{glob.escape(folder)}/*/bin/nvcc" for folder in wheel_folders()),
+            *(f"{glob.escape(prefix)}/bin/nvcc" for prefix in prefixes()),
+        )
+        for nvcc in sorted(glob.glob(pattern), reverse=True)
+    ]
+    return {**os.environ, "PATH": ":".join([os.getenv("PATH", os.defpath), *tools])}
 
 
 def _is_for_python(words: list[str]) -> bool:
@@ -48,7 +61,9 @@ def main() -> int:
         return _prewarm_command.run(words)
     # Python ignores this signal, and that would be inherited.
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    os.execve(COMMAND, ["cukiln", *words], _environment())
+    is_build = next((word for word in words if word != "--json"), None) == "build"
+    environment = _environment_for_build() if is_build else _environment()
+    os.execve(COMMAND, ["cukiln", *words], environment)
 
 
 if __name__ == "__main__":

@@ -177,6 +177,16 @@ const char *ck_memory_file_path(ck_arena *arena, ck_file *file)
     return !path || ck_file_stat(path).kind == CK_FILE_REGULAR ? path : "";
 }
 
+/* /proc may belong to another namespace, in which this process has another id. */
+const char *ck_memory_file_child_path(ck_arena *arena, ck_file *file)
+{
+    char id[24];
+    ssize_t size = readlink("/proc/self", id, sizeof id);
+
+    return size > 0 ? ck_arena_printf(arena, "/proc/%.*s/fd/%d", (int)size, id, ck_fd_of(file))
+                    : "";
+}
+
 /* A pipe rather than a file, which `ulimit -f` could keep empty. What overflows it is dropped. */
 cukiln_status ck_stderr_capture_begin(ck_stderr_capture *capture)
 {

@@ -194,6 +194,8 @@ static cukiln_status put_linked_recipe(ck_buf *form, const ck_recipe *draft)
         ck_buf_put_u32(form, draft->units[i].kind);
         ck_buf_add(form, &draft->units[i].hash, sizeof(ck_hash));
     }
+    if (draft->is_whole)
+        ck_buf_put_u32(form, 1);
     return ck_buf_status(form);
 }
 
@@ -240,6 +242,7 @@ static cukiln_status read_linked_recipe(ck_recipe *recipe, ck_arena *arena, ck_r
         recipe->units[i] = (ck_unit){(ck_unit_kind)kind, .name = ""};
         memcpy(&recipe->units[i].hash, hash.data, hash.size);
     }
+    recipe->is_whole = recipe->unit_count == 1 && reader->rest.size && ck_read_u32(reader);
     return reader->failed || !recipe->unit_count ? fail_damaged() : CUKILN_OK;
 }
 
@@ -318,13 +321,14 @@ cukiln_status ck_recipe_make(ck_recipe *recipe, ck_arena *arena, ck_str source,
 }
 
 cukiln_status ck_recipe_make_linked(ck_recipe *recipe, ck_arena *arena, const ck_flags *flags,
-                                    ck_unit *units, size_t unit_count)
+                                    ck_unit *units, size_t unit_count, bool is_whole)
 {
     ck_buf form = {0};
     ck_recipe draft = {.options = flags->options,
                        .option_count = flags->option_count,
                        .units = units,
-                       .unit_count = unit_count};
+                       .unit_count = unit_count,
+                       .is_whole = is_whole};
     cukiln_status status = put_linked_recipe(&form, &draft);
 
     if (status == CUKILN_OK)

@@ -37,6 +37,7 @@ typedef struct ck_recipe {
     bool device_only;
     ck_unit *units; /* none for a single CUDA source; else the program's own source comes first */
     size_t unit_count;
+    bool is_whole; /* CUKILN_PROGRAM_WHOLE */
 } ck_recipe;
 
 /* Where a program's headers lie on disk. Absolute paths, which are no part of the recipe. */
@@ -56,7 +57,7 @@ cukiln_status ck_recipe_make(ck_recipe *recipe, ck_arena *arena, ck_str source,
 
 /* Makes the recipe of a linked program. It borrows the units. */
 cukiln_status ck_recipe_make_linked(ck_recipe *recipe, ck_arena *arena, const ck_flags *flags,
-                                    ck_unit *units, size_t unit_count);
+                                    ck_unit *units, size_t unit_count, bool is_whole);
 
 bool ck_recipe_has_option(const ck_recipe *recipe, const char *option);
 

@@ -167,8 +167,15 @@ cukiln_status ck_program_input_read(ck_program_input *input, ck_arena *arena, co
     for (size_t i = 0; i < options->link_count; i++)
         CK_TRY(read_linked_unit(&self, i));
     input->search.source_folder = input->search.unit_folders[0];
+    bool is_whole = options->flags & CUKILN_PROGRAM_WHOLE;
+    if (is_whole && (count > 1 || self.flags.option_count ||
+                     (self.units->kind != CK_UNIT_PTX && self.units->kind != CK_UNIT_FATBIN)))
+        return ck_fail(CUKILN_ERROR_INVALID,
+                       "CUKILN_PROGRAM_WHOLE is for PTX or a fatbin, with no options and no units "
+                       "to link");
     if (needs_linking(&self.units[0]))
-        return ck_recipe_make_linked(&input->recipe, arena, &self.flags, self.units, count);
+        return ck_recipe_make_linked(&input->recipe, arena, &self.flags, self.units, count,
+                                     is_whole);
     input->recipe = *self.units[0].recipe;
     return CUKILN_OK;
 }
