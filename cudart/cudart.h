@@ -103,6 +103,10 @@ ck_symbol *ck_kernel_at(const void *host);
 cudaError_t ck_kernel_function(CUfunction *function, ck_symbol *kernel);
 cudaError_t ck_variable_address(void **address, size_t *size, const void *host);
 
+/* The same by the host's address. Since CUDA 12.8, any other is a handle for the driver to check.
+ */
+cudaError_t ck_function_at(CUfunction *function, const void *host);
+
 /* The address of `count` bytes at `offset` in a variable, which must have them. */
 cudaError_t ck_variable_span(void **address, const void *host, size_t count, size_t offset);
 

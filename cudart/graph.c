@@ -140,7 +140,7 @@ static cudaError_t convert(CUDA_KERNEL_NODE_PARAMS *to, const struct cudaKernelN
                                     from->sharedMemBytes,
                                     from->kernelParams,
                                     from->extra};
-    return ck_kernel_function(&to->func, ck_kernel_at(from->func));
+    return ck_function_at(&to->func, from->func);
 }
 
 /* As FORWARD, with the kernel's parameters `given` to it, and `converted` for the driver. */

@@ -33,18 +33,25 @@ static cudaError_t launch_result(cudaError_t error, dim3 grid, dim3 block)
 #define launch_result(error, grid, block) ck_result(error)
 #endif
 
+cudaError_t ck_function_at(CUfunction *function, const void *host)
+{
+    ck_symbol *kernel = ck_kernel_at(host);
+
+    if (kernel || !host || CUDART_VERSION < 12080)
+        return ck_kernel_function(function, kernel);
+    *function = (CUfunction)host;
+    return ck_enter();
+}
+
 /* So large a size is refused, and must not wrap round to a small one. */
 static unsigned narrow(size_t shared_bytes)
 {
     return shared_bytes > INT_MAX ? INT_MAX : (unsigned)shared_bytes;
 }
 
-static cudaError_t launch(ck_symbol *kernel, dim3 grid, dim3 block, void **args,
+static cudaError_t launch(CUfunction function, dim3 grid, dim3 block, void **args,
                           size_t shared_bytes, cudaStream_t stream)
 {
-    CUfunction function = NULL;
-
-    TRY(ck_kernel_function(&function, kernel));
     return launch_result(DRIVER(cuLaunchKernel, function, grid.x, grid.y, grid.z, block.x, block.y,
                                 block.z, narrow(shared_bytes), stream, args, NULL),
                          grid, block);
@@ -53,7 +60,10 @@ static cudaError_t launch(ck_symbol *kernel, dim3 grid, dim3 block, void **args,
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                              size_t sharedMem, cudaStream_t stream)
 {
-    return launch(ck_kernel_at(func), gridDim, blockDim, args, sharedMem, stream);
+    CUfunction function = NULL;
+
+    TRY(ck_function_at(&function, func));
+    return launch(function, gridDim, blockDim, args, sharedMem, stream);
 }
 
 /* Since CUDA 13, <<<>>> asks for a handle once, and launches that. */
@@ -69,7 +79,10 @@ cudaError_t __cudaGetKernel(ck_symbol **kernel, const void *host)
 cudaError_t __cudaLaunchKernel(ck_symbol *kernel, dim3 grid, dim3 block, void **args,
                                size_t shared_bytes, cudaStream_t stream)
 {
-    return launch(kernel, grid, block, args, shared_bytes, stream);
+    CUfunction function = NULL;
+
+    TRY(ck_kernel_function(&function, kernel));
+    return launch(function, grid, block, args, shared_bytes, stream);
 }
 
 /* Defines a function that is one call to the driver, about the `function` of the kernel `func`. */
@@ -77,7 +90,7 @@ cudaError_t __cudaLaunchKernel(ck_symbol *kernel, dim3 grid, dim3 block, void **
     cudaError_t name parameters                                                                    \
     {                                                                                              \
         CUfunction function = NULL;                                                                \
-        TRY(ck_kernel_function(&function, ck_kernel_at(func)));                                    \
+        TRY(ck_function_at(&function, func));                                                      \
         return ck_result(result);                                                                  \
     }
 
@@ -118,7 +131,7 @@ cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *f
     CUfunction function = NULL;
 
     REQUIRE(attr, cudaErrorInvalidValue);
-    TRY(ck_kernel_function(&function, ck_kernel_at(func)));
+    TRY(ck_function_at(&function, func));
     for (unsigned i = 0; i < 16; i++) {
         cudaError_t error = DRIVER(cuFuncGetAttribute, &values[i], i, function);
         /* The later ones are about clusters, which an old driver does not know. */
@@ -165,7 +178,7 @@ static cudaError_t prepare(CUlaunchConfig *converted, CUfunction *function,
                                   config->stream,
                                   SAME(CUlaunchAttribute, config->attrs),
                                   config->numAttrs};
-    return ck_kernel_function(function, ck_kernel_at(func));
+    return ck_function_at(function, func);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)

@@ -108,6 +108,16 @@ need_nvrtc() {
     need_wheels "$folder" --no-deps "${wheels[@]}"
 }
 
+# need_conda_nvcc: nvcc 12.9 as conda lays it out. Without micromamba, its tests report a skip.
+need_conda_nvcc() {
+    local folder=$build/conda-nvcc
+    if [[ -z ${CUKILN_WHEELS:-} && ! -x $folder/bin/nvcc ]] && have micromamba; then
+        say "Installing with micromamba into $folder: nvcc 12.9"
+        micromamba create --quiet --yes --prefix "$folder" --channel conda-forge \
+            cuda-{nvcc-tools,nvcc-impl,cudart-dev}=12.9
+    fi
+}
+
 # configure FOLDER CMAKE_OPTION...: a folder that is already configured keeps its generator.
 configure() {
     CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake -S "$root" -B "$@" >/dev/null

@@ -195,24 +195,13 @@ static cukiln_status compile_variants(int *exit_status, const ck_nvcc_job *job)
     return CUKILN_OK;
 }
 
-/* nvcc adds the words of two variables by itself, and they may hold archs too. */
-static cukiln_status read_command(ck_nvcc_job *job, const ck_words *arguments)
-{
-    ck_words words = {job->arena};
-
-    ck_words_split(&words, ck_str_of(ck_env("NVCC_PREPEND_FLAGS")));
-    ck_words_add_all(&words, arguments->items, arguments->count);
-    ck_words_split(&words, ck_str_of(ck_env("NVCC_APPEND_FLAGS")));
-    return ck_nvcc_command_read(&job->command, &words);
-}
-
 cukiln_status ck_nvcc_main(int *exit_status, const ck_words *arguments)
 {
     ck_nvcc_job job = {arguments->arena};
     const ck_nvcc_command *command = &job.command;
 
     CK_TRY(ck_toolkit_settings_read(&job.settings, job.arena, "/proc/self/exe"));
-    CK_TRY(read_command(&job, arguments));
+    CK_TRY(ck_nvcc_command_read(&job.command, arguments));
     if (command->goal == CK_NVCC_OTHER ||
         (command->goal == CK_NVCC_PREPROCESS && !command->has_arch_flags)) {
         ck_words words = {job.arena};

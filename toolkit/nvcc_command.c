@@ -157,9 +157,12 @@ cukiln_status ck_nvcc_command_read(ck_nvcc_command *command, const ck_words *giv
 {
     ck_arena *arena = given->arena;
     command_reader self = {command, {arena}, .keep_folder = "."};
-    ck_words words = *given;
+    ck_words words = {arena};
 
     *command = (ck_nvcc_command){.kept = {arena}, .flags = {arena}, .sources = {arena}};
+    ck_words_split(&words, ck_str_of(ck_env("NVCC_PREPEND_FLAGS")));
+    ck_words_add_all(&words, given->items, given->count);
+    ck_words_split(&words, ck_str_of(ck_env("NVCC_APPEND_FLAGS")));
     CK_TRY(expand_files(&words));
     for (size_t i = 0; i < words.count;) {
         given_flag flag = flag_at(&words, i);

@@ -23,7 +23,10 @@ typedef struct ck_nvcc_command {
     bool has_arch_flags, has_threads, wanted_lto;
 } ck_nvcc_command;
 
-/* Reads the words after the program's name, and any files of options that they name. */
-cukiln_status ck_nvcc_command_read(ck_nvcc_command *command, const ck_words *words);
+/*
+ * Reads the words after the program's name, with any files of options that they name, and the words
+ * that nvcc would add from NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS.
+ */
+cukiln_status ck_nvcc_command_read(ck_nvcc_command *command, const ck_words *given);
 
 #endif

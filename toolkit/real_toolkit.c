@@ -2,6 +2,7 @@
  */
 #include "toolkit/real_toolkit.h"
 
+#include "toolkit/nvcc_command.h"
 #include "toolkit/settings.h"
 
 #include <string.h>
@@ -60,12 +61,16 @@ static ck_str text_after(ck_str text, const char *start, const char *stops)
     return (ck_str){found, strcspn(found, stops)};
 }
 
+/* The user's standing flags may name the host compiler, but also archs that this nvcc refuses. */
 static cukiln_status ask(ck_run *run, ck_arena *arena, const char *nvcc, const char *question)
 {
-    ck_words words = {arena};
+    ck_words given = {arena}, words = {arena};
+    ck_nvcc_command command;
 
-    ck_words_add(&words, nvcc);
-    ck_words_split(&words, ck_str_of(question));
+    ck_words_split(&given, ck_str_of(question));
+    CK_TRY(ck_nvcc_command_read(&command, &given));
+    CK_WORDS_ADD(&words, "env", "-u", "NVCC_PREPEND_FLAGS", "-u", "NVCC_APPEND_FLAGS", nvcc);
+    ck_words_add_all(&words, command.kept.items, command.kept.count);
     return ck_run_checked(run, &words, "use nvcc");
 }
 

@@ -142,8 +142,7 @@ cukiln_status ck_run_checked(ck_run *run, const ck_words *words, const char *doi
     CK_TRY(ck_run_program(run, words));
     if (run->status == 0)
         return CUKILN_OK;
-    return ck_fail(CUKILN_ERROR_COMPILE, "cannot %s, as %s exited with status %d:\n%.*s", doing,
-                   words->items[0], run->status,
+    return ck_fail(CUKILN_ERROR_COMPILE, "cannot %s:\n%.*s", doing,
                    CK_STR_ARG(ck_str_trim(run->errors.size ? run->errors : run->output)));
 }
 

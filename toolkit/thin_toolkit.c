@@ -9,10 +9,9 @@
 #include "toolkit/settings.h"
 #include "toolkit/variants.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-enum { MAX_PROGRAM_SIZE = 1 << 30 };
+enum { MAX_PROGRAM_SIZE = 1 << 30, NAME_SIZE = 16 };
 
 typedef struct toolkit_maker {
     ck_arena *arena;
@@ -20,6 +19,8 @@ typedef struct toolkit_maker {
     ck_runtime_recipe runtime;
     ck_toolkit_settings settings;
     ck_str stored_settings, own_program;
+    ck_words libraries; /* the real toolkit's, but for its libcudart */
+    const char *library_folder;
 } toolkit_maker;
 
 static cukiln_status read_chosen_archs(toolkit_maker *self, const char *text)
@@ -77,21 +78,18 @@ static cukiln_status add_file_hash(ck_buf *identity, const char *path)
     return CUKILN_OK;
 }
 
-/* The libraries' folders change when one is installed, which then needs a link. */
-static cukiln_status choose_name(ck_hash_hex *name, ck_buf *identity, const toolkit_maker *self,
-                                 const ck_words *libraries)
+/* The toolkit's libraries count, as one that is installed later needs a link. */
+static cukiln_status identify_libraries(ck_buf *identity, const toolkit_maker *self)
 {
-    ck_buf_put_str(identity, self->stored_settings);
-    ck_buf_printf(identity, "%d %d %s", self->real.version, self->runtime.with_cudart,
+    ck_buf_printf(identity, "%d %s", self->runtime.with_cudart,
                   ck_hash_format(ck_hash_of(self->own_program)).text);
+    ck_buf_put_text(identity, self->real.headers);
+    ck_buf_put_text(identity, self->real.cudart);
     ck_buf_put_text(identity, ck_env("CC") ? ck_env("CC") : "");
-    for (size_t i = 0; i < libraries->count; i++)
-        ck_buf_put_text(identity, libraries->items[i]);
+    for (size_t i = 0; i < self->libraries.count; i++)
+        ck_buf_put_text(identity, self->libraries.items[i]);
     CK_TRY(add_file_hash(identity, self->runtime.libcukiln));
-    CK_TRY(add_file_hash(identity, self->real.cudart));
-    *name = ck_hash_format(ck_hash_of(ck_buf_str(identity)));
-    name->text[16] = '\0';
-    return ck_buf_status(identity);
+    return add_file_hash(identity, self->real.cudart);
 }
 
 /* The folder may be that of a whole conda environment, or the system's. */
@@ -123,12 +121,21 @@ static cukiln_status link_those_present(ck_arena *arena, const char *to, const c
     return ck_words_status(&words);
 }
 
-static cukiln_status fill(const toolkit_maker *self, const char *root, const ck_words *libraries)
+static cukiln_status fill_libraries(const toolkit_maker *self, const char *draft)
+{
+    for (size_t i = 0; i < self->libraries.count; i++) {
+        const char *path = self->libraries.items[i];
+        CK_TRY(ck_make_link(ck_join(self->arena, draft, ck_basename(path)), path));
+    }
+    return ck_runtime_library_make(self->arena, &self->runtime, draft, self->library_folder);
+}
+
+static cukiln_status fill_root(const toolkit_maker *self, const char *root)
 {
     ck_arena *arena = self->arena;
-    const char *bin = ck_join(arena, root, "bin"), *lib = ck_join(arena, root, "lib64");
-    const char *include = ck_join(arena, root, "include"), *linker = ck_join(arena, root, "linker");
-    const char *folders[] = {bin, lib, linker, include};
+    const char *bin = ck_join(arena, root, "bin"), *linker = ck_join(arena, root, "linker");
+    const char *include = ck_join(arena, root, "include");
+    const char *folders[] = {bin, linker, include};
     /* The system's own folder must keep its place in a compiler's search. */
     bool has_own_headers = strcmp(self->real.headers, "/usr/include") != 0;
 
@@ -136,21 +143,17 @@ static cukiln_status fill(const toolkit_maker *self, const char *root, const ck_
         CK_TRY(ck_os_check(ck_disk_make_folders(folders[i]), "make", folders[i]));
     if (has_own_headers)
         CK_TRY(ck_make_link(include, self->real.headers));
+    CK_TRY(ck_make_link(ck_join(arena, root, "lib64"), self->library_folder));
     CK_TRY(ck_make_link(ck_join(arena, root, "lib"), "lib64"));
     CK_TRY(link_those_present(arena, root, ck_path_folder(arena, self->real.tools),
                               "nvvm extras version.json"));
     CK_TRY(
         link_those_present(arena, bin, self->real.tools,
                            "ptxas nvlink fatbinary bin2c cuobjdump nvdisasm nvprune cu++filt crt"));
-    for (size_t i = 0; i < libraries->count; i++)
-        CK_TRY(ck_make_link(ck_join(arena, lib, ck_basename(libraries->items[i])),
-                            libraries->items[i]));
-    /* Copies, as they find the settings by their own path, and must outlive an upgrade. */
+    /* A copy, as it finds the settings by its own path, and must outlive an upgrade of cukiln. */
     CK_TRY(ck_write_file(ck_join(arena, bin, "nvcc"), self->own_program, true));
     CK_TRY(ck_make_link(ck_join(arena, linker, "collect2"), "../bin/nvcc"));
-    CK_TRY(ck_write_file(ck_join(arena, root, CK_SETTINGS_FILE), self->stored_settings, false));
-    return ck_runtime_library_make(arena, &self->runtime, lib,
-                                   ck_join(arena, self->settings.root, "lib64"));
+    return ck_write_file(ck_join(arena, root, CK_SETTINGS_FILE), self->stored_settings, false);
 }
 
 static cukiln_status make_parent(const char **parent, ck_arena *arena)
@@ -169,30 +172,38 @@ static cukiln_status make_parent(const char **parent, ck_arena *arena)
     return status;
 }
 
-static cukiln_status find_or_make(toolkit_maker *self)
+/* Sets `*folder` before it calls `fill`, which it does only if there is no such folder yet. */
+static cukiln_status make_once(const char **folder, toolkit_maker *self, const ck_buf *identity,
+                               cukiln_status (*fill)(const toolkit_maker *, const char *))
 {
     const char *parent = NULL, *draft = NULL;
-    ck_words libraries = {self->arena};
-    ck_buf identity = {0};
-    ck_hash_hex name;
+    ck_hash_hex name = ck_hash_format(ck_hash_of(ck_buf_str(identity)));
 
-    CK_TRY(list_libraries(&libraries, &self->real.libraries));
-    cukiln_status status = choose_name(&name, &identity, self, &libraries);
-    ck_buf_free(&identity);
-    CK_TRY(status);
+    CK_TRY(ck_buf_status(identity));
     CK_TRY(make_parent(&parent, self->arena));
-    const char *root = self->settings.root = ck_join(self->arena, parent, name.text);
-    if (ck_exists(root))
+    name.text[NAME_SIZE] = '\0';
+    *folder = ck_join(self->arena, parent, name.text);
+    if (ck_exists(*folder))
         return CUKILN_OK;
     CK_TRY(ck_make_scratch_folder(&draft, self->arena, parent));
-    status = fill(self, draft, &libraries);
+    cukiln_status status = fill(self, draft);
     /* Another build may have made the same folder meanwhile. */
     if (status == CUKILN_OK) {
-        ck_os_error error = ck_disk_rename(draft, root);
-        status = ck_exists(root) ? CUKILN_OK : ck_os_check(error, "make", root);
+        ck_os_error error = ck_disk_rename(draft, *folder);
+        status = ck_exists(*folder) ? CUKILN_OK : ck_os_check(error, "make", *folder);
     }
     ck_remove_folder(draft);
     return status;
+}
+
+/* The libraries take seconds to make, so toolkits for different arch lists share them. */
+static cukiln_status find_or_make(toolkit_maker *self, ck_buf *identity)
+{
+    CK_TRY(list_libraries(&self->libraries, &self->real.libraries));
+    CK_TRY(identify_libraries(identity, self));
+    CK_TRY(make_once(&self->library_folder, self, identity, fill_libraries));
+    ck_buf_put_str(identity, self->stored_settings);
+    return make_once(&self->settings.root, self, identity, fill_root);
 }
 
 static void prepend(ck_words *environment, const char *name, const char *root, const char *folder)
@@ -231,7 +242,7 @@ cukiln_status ck_thin_toolkit_prepare(ck_words *environment, const char *arch, b
 {
     static const char *const roots[] = {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"};
     toolkit_maker self = {environment->arena, .runtime = {&self.real, .with_cudart = with_cudart}};
-    ck_buf stored = {0};
+    ck_buf stored = {0}, identity = {0};
 
     CK_TRY(ck_real_toolkit_find(&self.real, self.arena));
     self.settings = (ck_toolkit_settings){NULL, self.real.nvcc, self.real.headers, self.real.known};
@@ -240,7 +251,10 @@ cukiln_status ck_thin_toolkit_prepare(ck_words *environment, const char *arch, b
     if (!(self.stored_settings = ck_buf_move(self.arena, &stored)).data)
         return ck_no_memory();
     CK_TRY(read_own_files(&self));
-    CK_TRY(find_or_make(&self));
+    self.libraries.arena = self.arena;
+    cukiln_status status = find_or_make(&self, &identity);
+    ck_buf_free(&identity);
+    CK_TRY(status);
 
     const char *root = self.settings.root;
     for (size_t i = 0; i < CK_COUNT(roots); i++)

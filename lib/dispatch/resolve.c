@@ -187,6 +187,7 @@ static cukiln_status make_plan(ck_compile_plan *plan, resolution *self)
 
 static cukiln_status try_compiler(resolution *self)
 {
+    int min_arch = self->search.needs.min_arch;
     ck_compile_plan plan;
 
     /* Another thread may have done the work while this one waited for its turn. */
@@ -196,7 +197,11 @@ static cukiln_status try_compiler(resolution *self)
     for (;;) {
         CK_TRY(make_plan(&plan, self));
         self->search.compile_failed = false;
+        /* A fatbin's PTX for this GPU must not give way to what was stored of an older variant. */
+        if (plan.route && plan.arch.ptx && plan.arch.sm > min_arch)
+            self->search.needs.min_arch = plan.arch.sm;
         cukiln_status status = follow_plan(self, &plan);
+        self->search.needs.min_arch = min_arch;
         /* The failure is remembered, so the next plan is another one, or that failure again. */
         if (!self->search.compile_failed)
             return status;

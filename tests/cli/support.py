@@ -13,6 +13,7 @@ SOURCE = Path(os.environ["SOURCE"])
 BUILD = Path(os.environ["BUILD"])
 NVRTCS = Path(os.environ["NVRTCS"])
 CMAKE = os.environ["CMAKE"]
+NVCC = Path(os.environ["NVCC"])
 CUKILN = BUILD / "bin" / "cukiln"
 FAKE_DRIVER = BUILD / "tests" / "fake"
 
@@ -105,6 +106,39 @@ class Case(unittest.TestCase):
         prefix = self.folder / "prefix"
         self.call(CMAKE, "--install", BUILD, "--prefix", prefix)
         return prefix
+
+
+class BuildCase(Case):
+    """For `cukiln build`. The tests share a cache, so that they make its toolkit once."""
+
+    cache = tempfile.TemporaryDirectory()
+    shared = Path(cache.name).resolve()
+
+    @classmethod
+    def setUpClass(cls):
+        if not NVCC.is_file():
+            raise unittest.SkipTest("there is no nvcc")
+        listed = subprocess.check_output([NVCC, "--list-gpu-arch"], text=True).split()
+        cls.oldest = min(int(name.removeprefix("compute_")) for name in listed)
+
+    def setUp(self):
+        super().setUp()
+        self.env["CUDACXX"] = str(NVCC)
+
+    def build(self, *args, env=(), **options):
+        """Gives the JSON document, with all that the command wrote as its "output"."""
+        env = {"CUKILN_CACHE": str(self.shared), **dict(env)}
+        result = self.cukiln("build", "--json", *args, env=env, **options)
+        return {**self.parse(result), "output": result.stderr}
+
+    def binary(self, path):
+        result = self.start(CUKILN, "doctor", path, "--arch", "H100", "--json").communicate()
+        return json.loads(result[0])["binaries"][0]
+
+    def variants(self, path):
+        """Those from sm_75 up, which every nvcc has."""
+        names = [arch.removeprefix("compute_") for arch in self.binary(path)["archs"]]
+        return [name for name in names if int(name.rstrip("af")) >= 75]
 
 
 def main():
