@@ -1,8 +1,10 @@
 /* The command's calls to a POSIX system. */
 #include "os.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <iconv.h>
 #include <signal.h>
@@ -123,11 +125,16 @@ bool cli_os_file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
-bool cli_os_is_folder(const char *path)
+bool cli_os_holds_bundle(const char *path)
 {
-    struct stat file;
+    DIR *folder = opendir(path);
+    bool found = false;
 
-    return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));)
+        found = fnmatch("*.db", entry->d_name, FNM_PERIOD) == 0;
+    if (folder)
+        closedir(folder);
+    return found;
 }
 
 bool cli_os_is_same_file(const char *path, const char *other)

@@ -43,8 +43,10 @@ uint64_t cli_os_microseconds(void);
 size_t cli_os_utf8_size(const char *text);
 
 bool cli_os_file_exists(const char *path);
-bool cli_os_is_folder(const char *path);
 bool cli_os_is_same_file(const char *path, const char *other);
+
+/* Whether the path is a folder that has a file named *.db. */
+bool cli_os_holds_bundle(const char *path);
 
 /* Whether the path is a file that may be run. */
 bool cli_os_is_program(const char *path);

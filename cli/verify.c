@@ -161,7 +161,7 @@ bool cli_verify_bundle(cli *c, const char *path, const char *arch, const char *d
     return verify(c, path, &(cli_sources){0}, arch, driver);
 }
 
-/* The operand that is no extension is the bundle. */
+/* The operand that is no extension is the bundle, as is a folder of bundles that comes first. */
 static bool read_operands(const char **bundle, cli_sources *extensions, cli *c)
 {
     size_t count;
@@ -172,11 +172,11 @@ static bool read_operands(const char **bundle, cli_sources *extensions, cli *c)
         return cli_fail_usage(c, "name the bundle to verify");
     CLI_TRY(cli_check(c, cukiln_runtime_new(&extensions->runtime, &settings)));
     for (size_t i = 0; i < count; i++) {
-        cukiln_status status = cukiln_extension_programs(extensions->runtime, paths[i], 0,
-                                                         cli_sources_take, extensions);
-        /* A folder of bundles may hold other people's libraries too. */
-        bool is_bundle = status == CUKILN_ERROR_NOT_FOUND ||
-                         (status != CUKILN_OK && i == 0 && cli_os_is_folder(paths[i]));
+        cukiln_status status = i == 0 && cli_os_holds_bundle(paths[i])
+                                   ? CUKILN_ERROR_NOT_FOUND
+                                   : cukiln_extension_programs(extensions->runtime, paths[i], 0,
+                                                               cli_sources_take, extensions);
+        bool is_bundle = status == CUKILN_ERROR_NOT_FOUND;
 
         if (is_bundle && *bundle)
             return cli_fail_usage(c, "unexpected argument %s: it is no extension", paths[i]);

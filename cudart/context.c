@@ -30,7 +30,10 @@ static bool load_driver(void)
 
 void *ck_find_in_driver(void *_Atomic *known, const char *name)
 {
-    return *known = libcuda ? dlsym(libcuda, name) : NULL;
+    void *found = libcuda ? dlsym(libcuda, name) : NULL;
+
+    *known = found;
+    return found;
 }
 
 cudaError_t ck_start(void)
@@ -164,7 +167,14 @@ unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
 
 cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_bytes, void *stream)
 {
-    REQUIRE(pending.count > 0, cudaErrorMissingConfiguration);
+    static atomic_bool has_complained;
+
+    /* The caller's own runtime has the shape, and will never hear of this error. */
+    if (pending.count == 0)
+        return ck_complain(
+            &has_complained, cudaErrorMissingConfiguration,
+            "a kernel was not run, as it was called without <<<>>> or from another "
+            "library than its own\n  fix: launch it from a function in its own library");
     const launch_shape *shape = &pending.items[--pending.count % MAX_NESTED_LAUNCHES];
     *grid = shape->grid;
     *block = shape->block;

@@ -212,7 +212,6 @@ cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t 
                           IN_ARRAY(src, wOffsetSrc, hOffsetSrc), width, height, kind, NOW);
 }
 
-/* An array's x is counted in its elements, and it sets `element_size` for the width too. */
 static cudaError_t locate(place *end, size_t *element_size, cudaArray_t array,
                           struct cudaPitchedPtr memory, struct cudaPos position)
 {
@@ -221,11 +220,7 @@ static cudaError_t locate(place *end, size_t *element_size, cudaArray_t array,
     REQUIRE(!array != !memory.ptr, cudaErrorInvalidValue);
     *end =
         (place){array, memory.ptr, memory.pitch, memory.ysize, position.x, position.y, position.z};
-    if (array) {
-        TRY(ck_array_describe(&description, element_size, array));
-        end->x_bytes *= *element_size;
-    }
-    return cudaSuccess;
+    return array ? ck_array_describe(&description, element_size, array) : cudaSuccess;
 }
 
 cudaError_t ck_copy_convert(CUDA_MEMCPY3D *box, const struct cudaMemcpy3DParms *parameters)
@@ -238,7 +233,10 @@ cudaError_t ck_copy_convert(CUDA_MEMCPY3D *box, const struct cudaMemcpy3DParms *
     TRY(locate(&from, &element_size, parameters->srcArray, parameters->srcPtr, parameters->srcPos));
     TRY(locate(&to, &element_size, parameters->dstArray, parameters->dstPtr, parameters->dstPos));
     struct cudaExtent extent = parameters->extent;
+    /* With an array at either end, NVIDIA's runtime counts in its elements at both. */
     extent.width *= element_size;
+    from.x_bytes *= element_size;
+    to.x_bytes *= element_size;
     return describe(box, to, from, extent, parameters->kind);
 }
 

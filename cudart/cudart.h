@@ -2,10 +2,10 @@
  * The runtime that `cukiln build` links in place of NVIDIA's libcudart.
  *
  * It is compiled on the user's machine against the user's own CUDA headers, so its structs, its
- * signatures and the versions of the driver's functions are always those of that toolkit. Every
- * file but context.c and module.c is compiled a second time for --default-stream per-thread, where
- * the headers rename the functions that have a default stream. So those files must hold no state,
- * and a helper that takes a stream must be static.
+ * signatures and the versions of the driver's functions are always those of that toolkit. The
+ * files with streams are compiled a second time for --default-stream per-thread, where the headers
+ * rename the functions that have a default stream; toolkit/runtime_library.c lists the others. So
+ * those files must hold no state, and a helper that takes a stream must be static.
  */
 #ifndef CK_CUDART_H
 #define CK_CUDART_H
@@ -27,6 +27,9 @@ static inline cudaError_t ck_result(cudaError_t error)
         ck_last_error = error;
     return error;
 }
+
+/* The same, and prints the cause once, as a code can't carry it and much code never looks. */
+cudaError_t ck_complain(atomic_bool *has_complained, cudaError_t error, const char *message);
 
 /* Returns from the calling function if `call` fails. */
 #define TRY(call)                                                                                  \

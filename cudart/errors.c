@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 /* If NVIDIA's runtime serves some of the calls, it keeps their errors itself. */
 static cudaError_t ask_nvidia_runtime(void *_Atomic *known, const char *name)
@@ -30,6 +31,15 @@ cudaError_t cudaPeekAtLastError(void)
     static void *_Atomic known;
 
     return ck_last_error ? ck_last_error : ask_nvidia_runtime(&known, "cudaPeekAtLastError");
+}
+
+cudaError_t ck_complain(atomic_bool *has_complained, cudaError_t error, const char *message)
+{
+    const char *level = getenv("CUKILN_LOG");
+
+    if (!atomic_exchange(has_complained, true) && !(level && !strcasecmp(level, "off")))
+        (void)fprintf(stderr, "cukiln: %s\n", message);
+    return ck_result(error);
 }
 
 static const ck_error_text *find_text(cudaError_t error)
@@ -61,8 +71,9 @@ static void check_in_torch(void *_Atomic *known, const char *name, int error, co
 {
     void *library = NULL;
 
-    if (!*known && !(*known = dlsym(RTLD_DEFAULT, name)) &&
-        (library = dlopen("libc10_cuda.so", RTLD_LAZY | RTLD_NOLOAD)))
+    if (!*known)
+        *known = dlsym(RTLD_DEFAULT, name);
+    if (!*known && (library = dlopen("libc10_cuda.so", RTLD_LAZY | RTLD_NOLOAD)))
         *known = dlsym(library, name);
     if (error)
         ck_last_error = cudaSuccess;

@@ -9,7 +9,6 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { BUCKETS = 8191, WRAPPER_LINKED = 2, FATBIN_HEADER_SIZE = 16 };
 
@@ -142,16 +141,6 @@ static cukiln_status get_program(cukiln_program **program, module *self)
 
 /* ---- Failing ---- */
 
-/* An error code can't carry the cause or the fix, and much code never looks at it anyway. */
-static cudaError_t complain(module *self, cudaError_t error, const char *message)
-{
-    const char *level = getenv("CUKILN_LOG");
-
-    if (!atomic_exchange(&self->has_complained, true) && !(level && !strcasecmp(level, "off")))
-        (void)fprintf(stderr, "cukiln: %s\n", message);
-    return ck_result(error);
-}
-
 static cudaError_t check(module *self, cukiln_status status, cudaError_t if_not_found)
 {
     static const cudaError_t errors[] = {
@@ -174,7 +163,7 @@ static cudaError_t check(module *self, cukiln_status status, cudaError_t if_not_
     if (status == CUKILN_ERROR_DRIVER)
         TRY(DRIVER(cuCtxGetLimit, &unused, CU_LIMIT_STACK_SIZE));
     error = status == CUKILN_ERROR_NOT_FOUND ? if_not_found : error ? error : cudaErrorUnknown;
-    return complain(self, error, cukiln_error_message());
+    return ck_complain(&self->has_complained, error, cukiln_error_message());
 }
 
 /* ---- Kernels and variables ---- */
@@ -198,9 +187,9 @@ static cudaError_t bind_managed(module *self)
     TRY(cudaGetDevice(&device));
     if (!atomic_compare_exchange_strong(&self->managed_device, &owner, device + 1) &&
         owner != device + 1)
-        return complain(self, cudaErrorNotSupported,
-                        "a file with __managed__ variables can be used on only one GPU in a "
-                        "process\n  fix: use cudaMallocManaged(), or one process for each GPU");
+        return ck_complain(&self->has_complained, cudaErrorNotSupported,
+                           "a file with __managed__ variables can be used on only one GPU in a "
+                           "process\n  fix: use cudaMallocManaged(), or one process for each GPU");
     for (ck_symbol *item = self->managed; item && self->managed_id != id; item = item->next_managed)
         TRY(locate((void **)item->host, NULL, item));
     self->managed_id = id;
@@ -338,6 +327,7 @@ char __cudaInitModule(void **handle)
     cudaError_t error = handle ? ck_enter() : cudaErrorMemoryAllocation;
 
     if (handle && error != cudaSuccess)
-        (void)complain((module *)handle, error, "a __managed__ variable needs a GPU and a driver");
+        (void)ck_complain(&((module *)handle)->has_complained, error,
+                          "a __managed__ variable needs a GPU and a driver");
     return (char)(error == cudaSuccess && bind_managed((module *)handle) == cudaSuccess);
 }

@@ -154,7 +154,7 @@ typedef struct cukiln_runtime_options {
     uint64_t cache_size;
     /* CUKILN_BUNDLES: the bundles to search, or folders of bundles, separated by colons. */
     const char *bundles;
-    /* CUKILN_NVRTC: the only places to search for NVRTC and nvJitLink, separated by colons. */
+    /* CUKILN_NVRTC: the only places to search for NVRTC, nvJitLink and ptxas, between colons. */
     const char *nvrtc;
     /* Places to search for NVRTC before the usual ones, in the same form. `nvrtc` overrides it. */
     const char *nvrtc_hints;

@@ -148,7 +148,8 @@ typedef struct cukiln_coverage {
     cukiln_rung rung;        /* CUKILN_RUNG_NONE if no image would serve */
     /*
      * Non-zero if the GPU needs no image, so that lacking one is no failure: it is below the
-     * program's min_arch, or it comes only with Arm hosts and `arch` did not list it by name.
+     * program's min_arch, or `arch` did not list it by name, and it comes only with Arm hosts or
+     * is older than a fatbin's code.
      */
     int skipped;
     const char *arch; /* of the image that serves it, or "" */

@@ -58,6 +58,28 @@ static cukiln_status explain_failure(ck_arena *arena, const char *libraries, ck_
     return CUKILN_OK;
 }
 
+static void add_runtime(ck_words *words, const ck_words *given, const char *libraries)
+{
+    const char *runtime = ck_join(words->arena, libraries, "libcudart.so");
+
+    /* A -Bstatic that was meant for libcudart must not reach the C libraries that ours needs. */
+    if (ck_words_have(given, "-static"))
+        ck_words_add(words, runtime);
+    else
+        CK_WORDS_ADD(words, "--push-state", "-Bdynamic", runtime, "--pop-state");
+    /* Another library's copy of a template's kernel would launch through that library's runtime. */
+    if (ck_words_have(given, "-shared"))
+        ck_words_add(words, "-Bsymbolic-functions");
+}
+
+/* Thrust's and CUB's namespaces hold the list of a file's archs, as in _SM_750_800_NS. */
+static void note_differing_variants(const char *text)
+{
+    if (strstr(text, "_SM_") && strstr(text, "_NS"))
+        ck_note("a function with Thrust's or CUB's types is undefined; if its file was built for "
+                "other archs than its caller's, give --arch to build all files for the same ones");
+}
+
 cukiln_status ck_linker_main(int *exit_status, const ck_words *arguments)
 {
     ck_arena *arena = arguments->arena;
@@ -79,13 +101,17 @@ cukiln_status ck_linker_main(int *exit_status, const ck_words *arguments)
     ck_words_add(&words, real);
     for (size_t i = 0; i < given.count; i++) {
         ck_str before = ck_str_of(i ? given.items[i - 1] : "");
-        bool is_cudart =
-            names_cudart(given.items[i]) && !ck_is_listed(before, "-o -soname -h --exclude-libs");
+        const char *word = given.items[i];
 
-        output = ck_str_is(before, "-o") ? given.items[i] : output;
-        ck_words_add(&words,
-                     is_cudart ? ck_join(arena, libraries, "libcudart.so") : given.items[i]);
-        links_cudart |= is_cudart;
+        if (strcmp(word, "-l") == 0 && i + 1 < given.count)
+            word = ck_arena_printf(arena, "-l%s", given.items[++i]);
+        output = ck_str_is(before, "-o") ? word : output;
+        if (word && names_cudart(word) && !ck_is_listed(before, "-o -soname -h --exclude-libs")) {
+            add_runtime(&words, &given, libraries);
+            links_cudart = true;
+        } else {
+            ck_words_add(&words, word);
+        }
     }
     if (!links_cudart) {
         ck_words_add(&unchanged, real);
@@ -94,8 +120,15 @@ cukiln_status ck_linker_main(int *exit_status, const ck_words *arguments)
     }
     CK_TRY(ck_run_program(&run, &words));
     ck_run_show(&run);
-    if ((*exit_status = run.status))
+    if ((*exit_status = run.status)) {
+        note_differing_variants(run.errors.data);
         return explain_failure(arena, libraries, run.errors);
+    }
+    /* In a shared library, such a symbol would show only at import. */
+    ck_words undefined = {arena};
+    (void)ck_symbols_list(&undefined, output, ".dynsym", false);
+    for (size_t i = 0; i < undefined.count; i++)
+        note_differing_variants(undefined.items[i]);
     ck_tell_build("linked", output);
     return CUKILN_OK;
 }

@@ -2,7 +2,7 @@
 #include "toolkit/wrappers.h"
 
 #include "base/os_limits.h"
-#include "toolkit/nvcc_job.h"
+#include "toolkit/ptx_check.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,14 +27,14 @@ static ck_words real_command(const ck_nvcc_job *job, const ck_arch *variants, si
 {
     ck_words words = {job->arena};
 
-    CK_WORDS_ADD(&words, job->settings.nvcc, "-Wno-deprecated-gpu-targets");
+    CK_WORDS_ADD(&words, job->settings.nvcc, CK_QUIET_FLAGS);
     /* No unit need have the arch of a device-link step, as the real link is made at run time. */
     if (job->command.goal == CK_NVCC_LINK) {
         ck_words_printf(&words, "-L%s/lib64", job->settings.root);
         ck_words_add(&words, "-Xnvlink=--disable-warnings");
     }
     for (size_t i = 0; i < count; i++) {
-        ck_short_text name = ck_arch_format((ck_arch){variants[i].sm, variants[i].suffix, true});
+        ck_short_text name = ck_ptx_name(variants[i]);
         ck_words_printf(&words, "-gencode=arch=%s,code=%s", name.text, name.text);
     }
     ck_words_add_all(&words, job->command.kept.items, job->command.kept.count);
@@ -49,40 +49,54 @@ static ck_str stem(const char *source)
     return (ck_str){name, dot ? (size_t)(dot - name) : strlen(name)};
 }
 
-static cukiln_status check_kept_ptx(const char **problem, const ck_nvcc_job *job,
-                                    const ck_arch_list *variants, const char *folder)
+/* Two sources of one name would overwrite each other's kept files. */
+static bool can_keep_files(const ck_words *sources)
 {
-    const ck_words *sources = &job->command.sources;
+    for (size_t i = 0; i < sources->count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (ck_str_equal(stem(sources->items[i]), stem(sources->items[j])))
+                return false;
+    return true;
+}
 
-    for (size_t i = 0; !*problem && i < sources->count * variants->count; i++) {
-        ck_arch arch = variants->items[i % variants->count];
-        ck_short_text name = ck_arch_format((ck_arch){arch.sm, arch.suffix, true});
-        bool is_named = variants->count > 1;
-        const char *path = ck_arena_printf(job->arena, "%s/%.*s%s%s.ptx", folder,
-                                           CK_STR_ARG(stem(sources->items[i / variants->count])),
-                                           is_named ? "." : "", is_named ? name.text : "");
-        if (!path)
-            return ck_no_memory();
-        if (ck_exists(path))
-            CK_TRY(ck_job_check_ptx(problem, job->arena, job, path, arch));
+static cukiln_status check_kept_ptx(const char **problem, const ck_nvcc_job *job,
+                                    const char *source, const ck_arch_list *variants,
+                                    const char *folder)
+{
+    ck_words paths = {job->arena};
+    bool is_named = variants->count > 1;
+
+    for (size_t i = 0; !*problem && i < variants->count; i++) {
+        ck_arch arch = variants->items[i];
+
+        ck_words_printf(&paths, "%s/%.*s%s%s.ptx", folder, CK_STR_ARG(stem(source)),
+                        is_named ? "." : "", is_named ? ck_ptx_name(arch).text : "");
+        CK_TRY(ck_words_status(&paths));
+        if (ck_exists(paths.items[i]))
+            CK_TRY(ck_ptx_check(problem, job->arena, job, paths.items[i], arch, i == 0));
     }
-    return CUKILN_OK;
+    return *problem ? CUKILN_OK
+                    : ck_ptx_note_empty_kernels(job->arena, source, variants, paths.items);
 }
 
 /* `problem` is set if nvcc succeeded, but made PTX that could never be assembled. */
 static cukiln_status compile(ck_run *run, const char **problem, const ck_nvcc_job *job,
                              const ck_arch_list *variants)
 {
+    const ck_nvcc_command *command = &job->command;
     ck_words words = real_command(job, variants->items, variants->count);
-    const char *folder = job->command.keep_folder ? job->command.keep_folder : job->scratch;
+    const char *folder = command->keep_folder ? command->keep_folder : job->scratch;
 
-    if (!job->command.keep_folder)
+    if (!command->keep_folder && can_keep_files(&command->sources))
         CK_WORDS_ADD(&words, "--keep", "--keep-dir", folder);
-    if (!job->command.has_threads && job->threads > 1)
+    /* With threads, nvcc does not quote the paths of its temporary files. */
+    if (!command->has_threads && job->threads > 1 && !strchr(job->scratch, ' '))
         ck_words_printf(&words, "--threads=%zu", job->threads);
     *problem = NULL;
     CK_TRY(ck_run_program(run, &words));
-    return run->status ? CUKILN_OK : check_kept_ptx(problem, job, variants, folder);
+    for (size_t i = 0; run->status == 0 && !*problem && i < command->sources.count; i++)
+        CK_TRY(check_kept_ptx(problem, job, command->sources.items[i], variants, folder));
+    return CUKILN_OK;
 }
 
 /*
@@ -117,13 +131,19 @@ static cukiln_status find_working(ck_arch_list *working, const ck_nvcc_job *job,
         }
     } while (goes_on);
 
+    /* An `a` or `f` variant is there only because the author wants it, so its failure stands. */
+    for (size_t i = 0; i < count; i++)
+        if (problems[i] && allowed->items[i].suffix)
+            return CUKILN_OK;
     for (size_t i = 0; i < count; i++)
         if (needed[i] && !problems[i])
             CK_TRY(ck_arch_list_add(working, job->arena, allowed->items[i]));
     for (size_t i = 0; working->count && i < count; i++)
         if (problems[i] && ck_archs_have(planned, allowed->items[i]))
-            ck_note("%s is not built for %s, as it does not compile there: %s",
+            ck_note("%s is not built for %s, which %s, as it does not compile there: %s",
                     job->command.sources.items[0], ck_arch_format(allowed->items[i]).text,
+                    allowed->items[i].sm < working->items[0].sm ? "can't run it"
+                                                                : "gets an older arch's code",
                     problems[i]);
     return CUKILN_OK;
 }
@@ -149,8 +169,8 @@ static cukiln_status fail_bad_ptx(const ck_nvcc_job *job, const char *problem)
             ck_arena_printf(job->arena, "%.*s.o", CK_STR_ARG(stem(command->sources.items[i])));
         (void)ck_disk_remove(object && command->goal == CK_NVCC_COMPILE ? object : "a.out");
     }
-    return ck_fail(CUKILN_ERROR_COMPILE, "%s can't be assembled for any arch: %s",
-                   command->sources.items[0], problem);
+    return ck_fail(CUKILN_ERROR_COMPILE, "%s can't be assembled: %s", command->sources.items[0],
+                   problem);
 }
 
 static void add_notes(const ck_nvcc_job *job)
@@ -183,7 +203,7 @@ static cukiln_status compile_variants(int *exit_status, const ck_nvcc_job *job)
         CK_TRY(ck_variants_thin_out(&variants, job->arena, &job->allowed, readings));
     }
     CK_TRY(compile(&run, &problem, job, &variants));
-    if ((run.status || problem) && job->allowed.count > 1)
+    if ((run.status || problem || !can_keep_files(&job->command.sources)) && job->allowed.count > 1)
         CK_TRY(find_working(&working, job, &variants));
     if (working.count && !is_same_list(&working, &variants))
         CK_TRY(compile(&run, &problem, job, &working));
@@ -195,6 +215,26 @@ static cukiln_status compile_variants(int *exit_status, const ck_nvcc_job *job)
     return CUKILN_OK;
 }
 
+/* A source is read more than once, which standard input can't be. */
+static cukiln_status save_standard_input(ck_nvcc_job *job)
+{
+    ck_words *lists[] = {&job->command.sources, &job->command.kept, &job->command.flags};
+    const char *path = ck_join(job->arena, job->scratch, "stdin.cu");
+    ck_words cat = {job->arena};
+    ck_run run;
+
+    ck_words_add(&cat, "cat");
+    CK_TRY(ck_run_checked(&run, &cat, "read standard input"));
+    for (size_t list = 0; list < CK_COUNT(lists); list++) {
+        for (size_t i = 0; i < lists[list]->count; i++)
+            if (strcmp(lists[list]->items[i], "-") == 0)
+                lists[list]->items[i] = path;
+        if (list)
+            ck_words_add(lists[list], "-I.");
+    }
+    return ck_write_file(path, run.output, false);
+}
+
 cukiln_status ck_nvcc_main(int *exit_status, const ck_words *arguments)
 {
     ck_nvcc_job job = {arguments->arena};
@@ -202,7 +242,8 @@ cukiln_status ck_nvcc_main(int *exit_status, const ck_words *arguments)
 
     CK_TRY(ck_toolkit_settings_read(&job.settings, job.arena, "/proc/self/exe"));
     CK_TRY(ck_nvcc_command_read(&job.command, arguments));
-    if (command->goal == CK_NVCC_OTHER ||
+    /* nvcc itself can best say what is wrong with an arch that we can't read. */
+    if (command->goal == CK_NVCC_OTHER || (command->has_arch_flags && !command->asked.count) ||
         (command->goal == CK_NVCC_PREPROCESS && !command->has_arch_flags)) {
         ck_words words = {job.arena};
 
@@ -219,7 +260,10 @@ cukiln_status ck_nvcc_main(int *exit_status, const ck_words *arguments)
     }
     CK_TRY(choose_threads(&job.threads));
     CK_TRY(ck_make_scratch_folder(&job.scratch, job.arena, ck_build_folder()));
-    cukiln_status status = compile_variants(exit_status, &job);
+    cukiln_status status =
+        ck_words_have(&command->sources, "-") ? save_standard_input(&job) : CUKILN_OK;
+    if (status == CUKILN_OK)
+        status = compile_variants(exit_status, &job);
     ck_remove_folder(job.scratch);
     return status;
 }

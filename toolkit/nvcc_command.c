@@ -146,6 +146,8 @@ static void read_flag(command_reader *self, given_flag flag)
     else if (ck_str_is(flag.name, "x"))
         self->all_is_cuda = ck_str_is(ck_str_of(flag.value), "cu");
 
+    if (ck_is_listed(flag.name, "rdc relocatable-device-code dc device-c"))
+        command->is_relocatable = !ck_str_is(ck_str_of(flag.value), "false");
     if (ck_is_listed(flag.name, "dc device-c"))
         ck_words_add(&command->flags, "-rdc=true");
     else if (goal == CK_NVCC_LINK && !ck_is_listed(flag.name, output_flags) &&

@@ -20,7 +20,7 @@ typedef struct ck_nvcc_command {
     ck_arch_list asked;
     const char *output;      /* NULL if it is not named */
     const char *keep_folder; /* where it leaves its PTX, if it was told to; else NULL */
-    bool has_arch_flags, has_threads, wanted_lto;
+    bool has_arch_flags, has_threads, wanted_lto, is_relocatable;
 } ck_nvcc_command;
 
 /*

@@ -3,6 +3,7 @@
 
 #include "base/str_map.h"
 #include "base/tasks.h"
+#include "toolkit/ptx_check.h"
 
 #include <string.h>
 
@@ -43,11 +44,6 @@ static cukiln_status run_tasks(arch_tasks *self)
     return status;
 }
 
-static ck_short_text ptx_name(ck_arch arch)
-{
-    return ck_arch_format((ck_arch){arch.sm, arch.suffix, true});
-}
-
 /* `goal` is "-E" or "-ptx". Gives the path of the result. */
 static cukiln_status run_nvcc(ck_run *run, const char **output, ck_arena *arena,
                               const ck_nvcc_job *job, const char *goal, const char *source,
@@ -55,11 +51,12 @@ static cukiln_status run_nvcc(ck_run *run, const char **output, ck_arena *arena,
 {
     ck_words words = {arena};
 
-    *output = ck_join(arena, job->scratch, ptx_name(arch).text);
+    *output = ck_join(arena, job->scratch, ck_ptx_name(arch).text);
     ck_words_add(&words, job->settings.nvcc);
     ck_words_add_all(&words, job->command.flags.items, job->command.flags.count);
-    ck_words_printf(&words, "-gencode=arch=%s,code=%s", ptx_name(arch).text, ptx_name(arch).text);
-    CK_WORDS_ADD(&words, "-Wno-deprecated-gpu-targets", goal, source, "-o", *output);
+    ck_words_printf(&words, "-gencode=arch=%s,code=%s", ck_ptx_name(arch).text,
+                    ck_ptx_name(arch).text);
+    CK_WORDS_ADD(&words, CK_QUIET_FLAGS, goal, source, "-o", *output);
     return ck_run_program(run, &words);
 }
 
@@ -73,6 +70,7 @@ static bool contains(ck_str text, const char *word)
 /* What one text of the project's own says that it needs. */
 typedef struct code_needs {
     bool asks_for_arch, uses_fp8, uses_cub;
+    bool reaches_cub; /* through any header */
 } code_needs;
 
 static void note_needs(code_needs *needs, ck_str text)
@@ -109,6 +107,8 @@ static cukiln_status enter_file(bool *is_own, code_reader *self, ck_str name)
         !(path = ck_arena_str(self->arena, name)))
         return ck_no_memory();
     bool is_file = ck_path_real(&path, self->arena, path) == CUKILN_OK;
+    self->needs.reaches_cub |=
+        ck_str_ends(name, "cub/util_device.cuh") || ck_str_ends(name, "../util_device.cuh");
     ck_str below = ck_str_of(is_file ? path : "");
     *is_own = *known = !ck_str_starts(name, "<") && !contains(name, "/torch/include/") &&
                        !(ck_str_take(&below, self->job->settings.headers) && below.data[0] == '/');
@@ -183,6 +183,18 @@ static cukiln_status read_code_task(arch_tasks *self, ck_arena *arena, size_t in
     return read_code(&self->readings[index].code, &needs, arena, self->job, index);
 }
 
+/*
+ * In CUDA 11, all files of a library share the kernel by which CUB learns the arch. So each must
+ * have a variant wherever CUB's tuning changes, or it could be launched with another's.
+ */
+static bool is_wanted(code_needs needs, const ck_nvcc_job *job, int sm)
+{
+    bool is_cuda_11 = job->settings.known.items[0].sm < 50;
+
+    return (needs.uses_fp8 && sm == 89) || (needs.uses_cub && sm == 100) ||
+           (needs.reaches_cub && is_cuda_11 && sm >= 50 && sm < 70);
+}
+
 cukiln_status ck_job_read_code(ck_arch_reading **readings, const ck_nvcc_job *job)
 {
     size_t count = job->allowed.count;
@@ -198,51 +210,13 @@ cukiln_status ck_job_read_code(ck_arch_reading **readings, const ck_nvcc_job *jo
     for (size_t i = 0; i < count; i++) {
         ck_arch arch = job->allowed.items[i];
 
-        (*readings)[i] = (ck_arch_reading){first, (needs.uses_fp8 && arch.sm == 89) ||
-                                                      (needs.uses_cub && arch.sm == 100)};
+        (*readings)[i] = (ck_arch_reading){first, is_wanted(needs, job, arch.sm)};
         wanted[i] = i > 0 && needs.asks_for_arch && !arch.suffix;
     }
     return run_tasks(&(arch_tasks){job, wanted, read_code_task, *readings});
 }
 
 /* ---- Whether the code compiles for an arch ---- */
-
-/* The first line that tells of an error, or else the first line. NULL when out of memory. */
-static const char *first_error(ck_arena *arena, const ck_run *run)
-{
-    ck_str rest = run->errors, line, first = {"it gave no reason", 17};
-
-    for (size_t i = 0; ck_str_next(&line, &rest, "\n"); i++) {
-        if (i == 0 || contains(line, "error"))
-            first = line;
-        if (contains(line, "error"))
-            break;
-    }
-    return ck_arena_str(arena, first);
-}
-
-/* nvcc never shows PTX to ptxas, so it lets through inline assembly that is for a later arch. */
-cukiln_status ck_job_check_ptx(const char **problem, ck_arena *arena, const ck_nvcc_job *job,
-                               const char *path, ck_arch arch)
-{
-    const char *ptxas = ck_join(arena, job->settings.root, "bin/ptxas");
-    ck_words words = {arena};
-    ck_run run;
-
-    *problem = NULL;
-    CK_WORDS_ADD(&words, ck_exists(ptxas) ? ptxas : "ptxas", "--compile-only", path, "-o");
-    ck_words_printf(&words, "%s/%s.checked", job->scratch, ptx_name(arch).text);
-    ck_words_printf(&words, "-arch=%s", ptx_name(arch).text);
-    CK_TRY(ck_run_program(&run, &words));
-    if (run.status == 0)
-        return CUKILN_OK;
-    if (!(*problem = first_error(arena, &run)))
-        return ck_no_memory();
-    /* The path and the line are those of a file that is about to be removed. */
-    const char *words_start = strstr(*problem, "  : ");
-    *problem = words_start ? words_start + strlen("  : ") : *problem;
-    return CUKILN_OK;
-}
 
 static cukiln_status try_arch_task(arch_tasks *self, ck_arena *arena, size_t index)
 {
@@ -254,10 +228,9 @@ static cukiln_status try_arch_task(arch_tasks *self, ck_arena *arena, size_t ind
     *problem = NULL;
     for (size_t i = 0; !*problem && i < job->command.sources.count; i++) {
         CK_TRY(run_nvcc(&run, &path, arena, job, "-ptx", job->command.sources.items[i], arch));
-        if (run.status == 0)
-            CK_TRY(ck_job_check_ptx(problem, arena, job, path, arch));
-        else if (!(*problem = first_error(arena, &run)))
-            return ck_no_memory();
+        CK_TRY(ck_run_problem(problem, arena, &run));
+        if (!*problem)
+            CK_TRY(ck_ptx_check(problem, arena, job, path, arch, true));
     }
     return CUKILN_OK;
 }

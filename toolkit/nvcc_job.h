@@ -5,6 +5,9 @@
 #include "toolkit/nvcc_command.h"
 #include "toolkit/variants.h"
 
+/* The archs are our choice, and ptxas gives false warnings when nvcc has it read PTX alone. */
+#define CK_QUIET_FLAGS "-Wno-deprecated-gpu-targets", "-Xptxas=--disable-warnings"
+
 typedef struct ck_nvcc_job {
     ck_arena *arena;
     ck_toolkit_settings settings;
@@ -17,11 +20,8 @@ typedef struct ck_nvcc_job {
 /* Reads the project's own code for each arch in `allowed`, as far as it could differ. */
 cukiln_status ck_job_read_code(ck_arch_reading **readings, const ck_nvcc_job *job);
 
-/* Sets `problem` to why ptxas refuses a file of PTX for this arch, or to NULL if it does not. */
-cukiln_status ck_job_check_ptx(const char **problem, ck_arena *arena, const ck_nvcc_job *job,
-                               const char *path, ck_arch arch);
-
-/* The same for compiling the sources for each of the archs that is `wanted`, side by side. */
+/* For each arch that is `wanted`, sets its problem to why the sources do not compile, or to NULL.
+ */
 cukiln_status ck_job_try_archs(const char **problems, const ck_nvcc_job *job, const bool *wanted);
 
 #endif

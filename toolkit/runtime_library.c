@@ -6,7 +6,6 @@
 #include "toolkit/runtime_library.h"
 
 #include "base/tasks.h"
-#include "image/elf_file.h"
 #include "source/text/word_list.h"
 
 #include <string.h>
@@ -48,8 +47,8 @@ static ck_words start_compile(const runtime_build *self, ck_arena *arena, const 
     ck_words words = start_command(arena, "CC", "gcc");
 
     CK_WORDS_ADD(&words, "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-fvisibility=hidden",
-                 "-fexceptions", "-w", "-r", "-nostdlib", "-I", self->recipe->toolkit->headers,
-                 "-o", in_scratch(self, output));
+                 "-fexceptions", "-fno-lto", "-w", "-r", "-nostdlib", "-I",
+                 self->recipe->toolkit->headers, "-o", in_scratch(self, output));
     return words;
 }
 
@@ -88,37 +87,6 @@ static cukiln_status compile_sources(runtime_build *self, ck_arena *arenas)
 
 /* ---- The file that is written here ---- */
 
-/* Adds the names of the runtime's functions that one table of an ELF file defines. */
-static cukiln_status list_functions(ck_words *names, const char *path, const char *table)
-{
-    ck_elf_section symbols = {0}, strings = {0};
-    Elf64_Sym symbol;
-    ck_str file;
-    ck_elf elf;
-
-    CK_TRY(ck_os_check(ck_file_map(&file, path), "read", path));
-    bool is_whole = ck_elf_open(&elf, file) && ck_elf_section_named(&symbols, &elf, table) &&
-                    ck_elf_section_at(&strings, &elf, symbols.link);
-    for (size_t at = 0; is_whole && ck_peek(&symbol, sizeof symbol, symbols.bytes, at);
-         at += sizeof symbol) {
-        ck_str name = ck_str_of(ck_elf_string(strings.bytes, symbol.st_name));
-        if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
-            ck_is_listed(name, "cuda* __cuda*"))
-            ck_words_add(names, ck_arena_str(names->arena, name));
-    }
-    ck_file_unmap(file);
-    return is_whole ? ck_words_status(names)
-                    : ck_fail(CUKILN_ERROR_CORRUPT, "cannot read the symbols of %s", path);
-}
-
-static bool has_word(const ck_words *words, const char *word)
-{
-    for (size_t i = 0; i < words->count; i++)
-        if (strcmp(words->items[i], word) == 0)
-            return true;
-    return false;
-}
-
 bool ck_function_takes_our_symbols(const char *name)
 {
     ck_str function = ck_str_of(name);
@@ -148,13 +116,13 @@ static cukiln_status write_refusals(ck_buf *source, runtime_build *self)
 {
     ck_words theirs = {self->arena}, ours = {self->arena};
 
-    CK_TRY(list_functions(&theirs, self->recipe->toolkit->cudart, ".dynsym"));
-    CK_TRY(list_functions(&ours, in_scratch(self, "legacy.o"), ".symtab"));
-    CK_TRY(list_functions(&ours, in_scratch(self, "per-thread.o"), ".symtab"));
+    CK_TRY(ck_symbols_list(&theirs, self->recipe->toolkit->cudart, ".dynsym", true));
+    CK_TRY(ck_symbols_list(&ours, in_scratch(self, "legacy.o"), ".symtab", true));
+    CK_TRY(ck_symbols_list(&ours, in_scratch(self, "per-thread.o"), ".symtab", true));
     for (size_t i = 0; i < theirs.count; i++) {
         const char *name = theirs.items[i];
 
-        if (!has_word(&ours, name) &&
+        if (ck_is_listed(ck_str_of(name), "cuda* __cuda*") && !ck_words_have(&ours, name) &&
             (!self->recipe->with_cudart || ck_function_takes_our_symbols(name))) {
             write_refusal(source, name);
             ck_buf_printf(&self->lacking, "%s\n", name);

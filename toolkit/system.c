@@ -3,10 +3,12 @@
 
 #include "base/os_self.h"
 #include "base/posix/posix.h"
+#include "image/elf_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,6 +76,14 @@ cukiln_status ck_words_read(ck_words *words, const char *path)
     ck_words_split(words, ck_buf_str(&text));
     ck_buf_free(&text);
     return status;
+}
+
+bool ck_words_have(const ck_words *words, const char *word)
+{
+    for (size_t i = 0; i < words->count; i++)
+        if (strcmp(words->items[i], word) == 0)
+            return true;
+    return false;
 }
 
 cukiln_status ck_words_status(const ck_words *words)
@@ -144,6 +154,23 @@ cukiln_status ck_run_checked(ck_run *run, const ck_words *words, const char *doi
         return CUKILN_OK;
     return ck_fail(CUKILN_ERROR_COMPILE, "cannot %s:\n%.*s", doing,
                    CK_STR_ARG(ck_str_trim(run->errors.size ? run->errors : run->output)));
+}
+
+cukiln_status ck_run_problem(const char **problem, ck_arena *arena, const ck_run *run)
+{
+    const char *text = run->errors.data, *line = strstr(text, "error");
+
+    *problem = NULL;
+    if (run->status == 0)
+        return CUKILN_OK;
+    if (run->status == 128 + SIGKILL || strstr(text, "Killed") ||
+        strstr(text, "died due to signal"))
+        return ck_fail(CUKILN_ERROR_LIMIT,
+                       "a compiler was killed:\n%s  fix: if memory ran out, lower MAX_JOBS", text);
+    for (line = line ? line : text; line > text && line[-1] != '\n';)
+        line--;
+    *problem = ck_arena_str(arena, (ck_str){line, strcspn(line, "\n")});
+    return *problem ? CUKILN_OK : ck_no_memory();
 }
 
 void ck_run_show(const ck_run *run)
@@ -262,4 +289,26 @@ void ck_note(const char *format, ...)
         (void)fprintf(stderr, "cukiln: note: %s\n", ck_buf_text(&text));
     ck_tell_build("note", ck_buf_text(&text));
     ck_buf_free(&text);
+}
+
+cukiln_status ck_symbols_list(ck_words *names, const char *path, const char *table, bool defined)
+{
+    ck_elf_section symbols = {0}, strings = {0};
+    Elf64_Sym symbol;
+    ck_str file;
+    ck_elf elf;
+
+    CK_TRY(ck_os_check(ck_file_map(&file, path), "read", path));
+    bool is_whole = ck_elf_open(&elf, file) && ck_elf_section_named(&symbols, &elf, table) &&
+                    ck_elf_section_at(&strings, &elf, symbols.link);
+    for (size_t at = 0; is_whole && ck_peek(&symbol, sizeof symbol, symbols.bytes, at);
+         at += sizeof symbol) {
+        ck_str name = ck_str_of(ck_elf_string(strings.bytes, symbol.st_name));
+        if (defined ? symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC
+                    : symbol.st_shndx == SHN_UNDEF)
+            ck_words_add(names, ck_arena_str(names->arena, name));
+    }
+    ck_file_unmap(file);
+    return is_whole ? ck_words_status(names)
+                    : ck_fail(CUKILN_ERROR_CORRUPT, "cannot read the symbols of %s", path);
 }

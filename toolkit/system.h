@@ -28,6 +28,7 @@ void ck_words_split(ck_words *words, ck_str text);
 /* The same for a file's text. */
 cukiln_status ck_words_read(ck_words *words, const char *path);
 
+bool ck_words_have(const ck_words *words, const char *word);
 cukiln_status ck_words_status(const ck_words *words);
 
 /* How a program ended, and what it wrote. */
@@ -41,6 +42,12 @@ cukiln_status ck_run_program(ck_run *run, const ck_words *words);
 
 /* The same, but the program's failure is ours, with its messages after `doing`. */
 cukiln_status ck_run_checked(ck_run *run, const ck_words *words, const char *doing);
+
+/*
+ * Gives the line of a compiler's messages that best says why it failed, or NULL if it did not. One
+ * that was killed says nothing about its input, and is a failure of ours.
+ */
+cukiln_status ck_run_problem(const char **problem, ck_arena *arena, const ck_run *run);
 
 /* Writes what the program wrote to our own streams. */
 void ck_run_show(const ck_run *run);
@@ -62,6 +69,9 @@ cukiln_status ck_make_link(const char *path, const char *target);
 /* Makes a folder with a new name in `parent`, or if that is NULL, in the temporary folder. */
 cukiln_status ck_make_scratch_folder(const char **path, ck_arena *arena, const char *parent);
 void ck_remove_folder(const char *path);
+
+/* Adds the functions that one table of an ELF file has `defined`, or else the symbols it needs. */
+cukiln_status ck_symbols_list(ck_words *names, const char *path, const char *table, bool defined);
 
 /* The temporary folder of the `cukiln build` that this runs under; NULL if there is none. */
 const char *ck_build_folder(void);

@@ -217,15 +217,30 @@ static void prepend(ck_words *environment, const char *name, const char *root, c
 /* With these lists set, neither PyTorch nor CMake asks for a GPU. */
 static cukiln_status add_arch_lists(ck_words *environment, const ck_toolkit_settings *settings)
 {
+    static const char *const variables[] = {"TORCH_CUDA_ARCH_LIST", "CUDAARCHS"};
     ck_buf torch = {0}, cmake = {0};
     ck_arch_list candidates = {0};
 
     CK_TRY(ck_variants_allowed(&candidates, environment->arena, settings, &(ck_arch_list){0}));
+    /* Of the lists that are being replaced, the `a` and `f` targets stay. */
+    for (size_t v = 0; !settings->chosen.count && v < CK_COUNT(variables); v++) {
+        ck_arch_list earlier = {0};
+
+        (void)ck_arch_list_parse(&earlier, environment->arena, ck_str_of(ck_env(variables[v])));
+        for (size_t i = 0; i < earlier.count; i++) {
+            ck_arch arch = {earlier.items[i].sm, earlier.items[i].suffix};
+            if (arch.suffix && ck_archs_have(&settings->known, (ck_arch){arch.sm}))
+                CK_TRY(ck_arch_list_add(&candidates, environment->arena, arch));
+        }
+    }
     for (size_t i = 0; i < candidates.count; i++) {
         const char suffix[] = {candidates.items[i].suffix, '\0'};
         int sm = candidates.items[i].sm;
 
-        if (i && !settings->chosen.count && !ck_starts_generation(candidates.items[i - 1].sm, sm))
+        /* A plain arch stays beside its `a` or `f` target, which would otherwise end the list. */
+        bool has_suffixed_twin = i + 1 < candidates.count && candidates.items[i + 1].sm == sm;
+        if (i && !settings->chosen.count && !suffix[0] && !has_suffixed_twin &&
+            !ck_starts_generation(candidates.items[i - 1].sm, sm))
             continue;
         ck_buf_printf(&torch, "%s%s%s", i ? ";" : "", ck_sm_format(sm).text, suffix);
         ck_buf_printf(&cmake, "%s%d%s", i ? ";" : "", sm, suffix);

@@ -11,6 +11,11 @@ bool ck_archs_have(const ck_arch_list *list, ck_arch arch)
     return false;
 }
 
+ck_short_text ck_ptx_name(ck_arch arch)
+{
+    return ck_arch_format((ck_arch){arch.sm, arch.suffix, true});
+}
+
 /* Half precision and its atomics, tensor cores, bfloat16 and asynchronous copies, and clusters. */
 bool ck_starts_generation(int older, int sm)
 {

@@ -10,6 +10,9 @@
 
 bool ck_archs_have(const ck_arch_list *list, ck_arch arch);
 
+/* Such as "compute_90a". */
+ck_short_text ck_ptx_name(ck_arch arch);
+
 /* Whether CUDA's or PyTorch's own headers have other code for `sm` than for the older arch. */
 bool ck_starts_generation(int older, int sm);
 

@@ -173,10 +173,9 @@ static const cuda_tool nvjitlink = {
     ck_linker_probe,
 };
 
-/* It is a program, so it lies beside a folder of libraries. */
+/* It is a program, so it is looked for in the bin beside each folder of libraries. */
 static const cuda_tool ptxas = {
-    "ptxas",    {"../bin/ptxas"}, {"cu14/bin", "cu13/bin", "cuda_nvcc/bin"},
-    add_linker, ck_ptxas_probe,
+    "ptxas", {"ptxas"}, {"cu14/bin", "cu13/bin", "cuda_nvcc/bin"}, add_linker, ck_ptxas_probe,
 };
 
 static void add_library(tool_search *s, const char *path, ck_file_info file)
@@ -194,6 +193,9 @@ static void search_lib_folder(tool_search *s, const char *folder)
 {
     uint64_t inodes[MAX_LIBRARY_NAMES] = {0};
 
+    /* By name, as a toolkit's lib64 is a link to somewhere deeper. */
+    if (s->tool == &ptxas)
+        folder = join(s, parent(s, folder), "bin");
     if (!first_visit(s, folder))
         return;
     for (size_t i = 0; i < MAX_LIBRARY_NAMES && s->tool->library_names[i]; i++) {

@@ -124,18 +124,6 @@ static cukiln_status skip_unless_ptx(ck_prewarm_step *step, ck_arena *arena)
     return CUKILN_OK;
 }
 
-/* An extension's code sets its own oldest GPU, which "all" must not be taken to go below. */
-static void skip_unless_served(ck_prewarm_step *step, ck_arena *arena)
-{
-    ck_link_inputs inputs;
-
-    if (ck_link_inputs_choose(&inputs, arena, step->source->recipe, step->arch) ==
-        CUKILN_ERROR_UNSUPPORTED) {
-        step->outcome = CUKILN_OUTCOME_SKIPPED;
-        step->note = ck_arena_printf(arena, "%s has no code for sm_%d", step->name, step->arch.sm);
-    }
-}
-
 static cukiln_status add_source(ck_prewarm_plan *plan, const ck_program_version *source,
                                 const ck_arch_list *listed)
 {
@@ -156,9 +144,10 @@ static cukiln_status add_source(ck_prewarm_plan *plan, const ck_program_version 
                                         source->min_arch);
         } else if (step.arch.ptx && source->recipe->unit_count) {
             CK_TRY(skip_unless_ptx(&step, arena));
-        } else if (source->recipe->is_whole && !listed->listed_as[step.arch.sm] &&
-                   listed->words & (CK_ARCHS_ALL | CK_ARCHS_ALL_MAJOR)) {
-            skip_unless_served(&step, arena);
+        } else if (ck_targets_only_in_all(listed, step.arch.sm) &&
+                   ck_fatbins_lack_arch(source->recipe, step.arch.sm)) {
+            step.outcome = CUKILN_OUTCOME_SKIPPED;
+            step.note = ck_arena_printf(arena, "%s has no code for sm_%d", step.name, step.arch.sm);
         }
         CK_TRY(add_step(plan, step));
     }

@@ -124,8 +124,8 @@ static void warn_of_source(const prewarm_warnings *self, const ck_prewarm_step *
     bool is_whole = steps->source->recipe->is_whole;
     if (is_whole && linked)
         ck_report_add_line(self->report, self->warnings,
-                           "%s was made by %s, whose code can be slower than nvcc's; install "
-                           "nvcc's ptxas, and prewarm it into a new bundle",
+                           "%s was made by %s, whose code can be slower than nvcc's, as no ptxas "
+                           "was found that takes its PTX and its flags",
                            steps->name, ck_linker_format(&linked->toolchain.linker).text);
     if (first && !kernels && !is_whole)
         warn_of_no_kernel(self, steps->source);

@@ -140,6 +140,11 @@ bool ck_targets_name_foreign_gpu(const ck_arch_list *list, int sm)
     return !is_arm_host() && (list->listed_as[sm] & named);
 }
 
+bool ck_targets_only_in_all(const ck_arch_list *list, int sm)
+{
+    return list->words & (CK_ARCHS_ALL | CK_ARCHS_ALL_MAJOR) && !list->listed_as[sm];
+}
+
 static cukiln_status add_gpu(ck_gpus *gpus, ck_arena *arena, ck_gpu gpu, const char *name_suffix)
 {
     gpu.name = ck_arena_printf(arena, "sm_%d%s", gpu.target.sm, name_suffix);
@@ -157,6 +162,7 @@ static cukiln_status add_with_hosts(ck_gpus *gpus, ck_arena *arena, ck_gpu gpu,
         (!ck_sm_needs_arm_host(sm) && (with_all || list->listed_as[sm] != CK_LISTED_ARM_ONLY));
 
     gpu.in_group = !ck_targets_name_foreign_gpu(list, sm);
+    gpu.only_in_all = ck_targets_only_in_all(list, sm);
     if (on_this_host)
         CK_TRY(add_gpu(gpus, arena, gpu, ""));
     if (on_this_host && gpu.in_group)

@@ -19,12 +19,16 @@ cukiln_status ck_targets_expand(ck_arch_list *list, ck_arena *arena, const int *
 /* Whether the list names a GPU of this arch that only Arm hosts have, and this is no Arm host. */
 bool ck_targets_name_foreign_gpu(const ck_arch_list *list, int sm);
 
+/* Whether the list has this arch only through "all" or "all-major". */
+bool ck_targets_only_in_all(const ck_arch_list *list, int sm);
+
 typedef struct ck_gpu {
     const char *name; /* the device's, or such as "sm_86" */
     ck_target target;
     bool local;       /* it is in this machine, and its driver is this machine's */
     const char *host; /* CK_ARM_HOST if it comes with no other, and this machine is not one */
     bool in_group;    /* it was not named itself, but came with "all" or its generation */
+    bool only_in_all;
 } ck_gpu;
 
 typedef struct ck_gpus {

@@ -7,6 +7,7 @@
 #include "fleet/report.h"
 #include "fleet/targets.h"
 #include "image/driver_needs.h"
+#include "link/inputs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,8 @@
 typedef struct verifier {
     const char *path; /* of the bundle; NULL if the driver alone is to serve the programs */
     cukiln_program *const *programs;
-    size_t program_count; /* 0 for all that the bundle has */
+    size_t program_count;          /* 0 for all that the bundle has */
+    const cukiln_program *program; /* the one of them that is being checked */
     ck_catalog catalog;
     ck_gpus gpus;
     ck_report *report;
@@ -37,8 +39,8 @@ typedef struct kernel_images {
     cukiln_coverage common; /* the fields that are the same for every GPU */
     const kernel_in_image *images;
     size_t image_count;
-    const cukiln_program *unbundled; /* the program, if no bundle has it */
-    ck_candidate *candidates;        /* room for one for each of the images */
+    bool is_unbundled;
+    ck_candidate *candidates; /* room for one for each of the images */
 } kernel_images;
 
 static void rate_images(ck_candidate *candidates, const kernel_images *kernel,
@@ -128,8 +130,11 @@ static cukiln_status add_coverage(verifier *self, const kernel_images *kernel, c
     coverage->skipped = gpu->target.sm < source->min_arch;
     if (coverage->skipped)
         ck_buf_printf(&why, "%s is written for sm_%d and newer", source->name, source->min_arch);
-    else if (kernel->unbundled)
-        fix = rate_unbundled(coverage, &why, self, kernel->unbundled, gpu->target);
+    else if ((coverage->skipped = gpu->only_in_all && self->program &&
+                                  ck_fatbins_lack_arch(&self->program->recipe, gpu->target.sm)))
+        ck_buf_printf(&why, "%s has no code for this GPU; name it to require it", source->name);
+    else if (kernel->is_unbundled)
+        fix = rate_unbundled(coverage, &why, self, self->program, gpu->target);
     else
         fix = rate_coverage(coverage, &why, report, kernel, &needs);
     /* Whoever says "all" on x86 means the GPUs that an x86 machine can have. */
@@ -280,6 +285,7 @@ static cukiln_status add_program(verifier *self, const cukiln_program *program)
     if (!program || (!self->path && !program->recipe.unit_count))
         return ck_fail(CUKILN_ERROR_INVALID, "a program to verify %s",
                        program ? "is CUDA source, which needs a bundle" : "is NULL");
+    self->program = program;
     for (size_t i = 0; i < self->catalog.source_count; i++) {
         const ck_program_version *source = &self->catalog.sources[i];
         if (ck_hash_equal(source->images[0]->source_hash, program->recipe.hash))
@@ -293,7 +299,7 @@ static cukiln_status add_program(verifier *self, const cukiln_program *program)
         .source_hash = ck_report_text(self->report, ck_hash_format(program->recipe.hash).text),
         .arch = "",
     };
-    return add_kernel(self, (kernel_images){&source, common, .unbundled = program});
+    return add_kernel(self, (kernel_images){&source, common, .is_unbundled = true});
 }
 
 static cukiln_status check_integrity(ck_arena *arena, const char *path)

@@ -226,7 +226,18 @@ static cukiln_status read_extension(binary_reader *reader)
     binary->is_extension = true;
     binary->has_several_links = has_several_links(reader);
     CK_TRY(list_fatbins(&binary->fatbins, &binary->fatbin_count, reader, ".nv_fatbin"));
-    return list_fatbins(&binary->units, &binary->unit_count, reader, "__nv_relfatbin");
+    CK_TRY(list_fatbins(&binary->units, &binary->unit_count, reader, "__nv_relfatbin"));
+    /* The units are linked at run time, so the archs of the first stand for them all. */
+    binary->groups = NULL;
+    binary->group_count = 0;
+    for (size_t i = 0; i < binary->fatbin_count + (binary->unit_count > 0); i++) {
+        ck_str bytes = i < binary->fatbin_count ? binary->fatbins[i] : binary->units[0];
+        ck_fatbin fatbin;
+
+        CK_TRY(ck_fatbin_read(&fatbin, &bytes));
+        CK_TRY(add_to_group(reader, fatbin.codes, fatbin.count));
+    }
+    return CUKILN_OK;
 }
 
 static cukiln_status read_code(binary_reader *reader)

@@ -146,6 +146,21 @@ cukiln_status ck_loadable_variant(const ck_variant **variant, ck_arena *arena,
     return count ? choose_variant(variant, variants, count, (variant_wish){arch}) : CUKILN_OK;
 }
 
+bool ck_fatbins_lack_arch(const ck_recipe *recipe, int sm)
+{
+    ck_arena scratch = {0};
+    ck_link_inputs inputs;
+    const ck_variant *loadable = NULL;
+    bool lacks = recipe->unit_count && recipe->units->kind == CK_UNIT_FATBIN &&
+                 ck_link_inputs_choose(&inputs, &scratch, recipe, (ck_arch){sm}) ==
+                     CUKILN_ERROR_UNSUPPORTED &&
+                 ck_loadable_variant(&loadable, &scratch, recipe, (ck_arch){sm}) == CUKILN_OK &&
+                 !loadable;
+
+    ck_arena_free(&scratch);
+    return lacks;
+}
+
 cukiln_status ck_ptxas_flags_read(ck_ptxas_flags *flags, ck_arena *arena, const ck_variant *variant)
 {
     static const char harmless[] = "--verbose --warn* --suppress* --disable-warnings "

@@ -28,6 +28,9 @@ cukiln_status ck_link_inputs_choose(ck_link_inputs *inputs, ck_arena *arena,
 cukiln_status ck_loadable_variant(const ck_variant **variant, ck_arena *arena,
                                   const ck_recipe *recipe, ck_arch arch);
 
+/* Whether a program of ready fatbins has no code for a GPU, which "all" then leaves out. */
+bool ck_fatbins_lack_arch(const ck_recipe *recipe, int sm);
+
 /* The flags that a variant has for ptxas. A fatbin is not trusted, so they are checked. */
 typedef struct ck_ptxas_flags {
     const char **words;

@@ -31,7 +31,11 @@ def time_builds(extra):
     flags = [SOURCE, "-std=c++17", "-O2", f"-DEXTRA_KERNELS={extra}"]
     every = [f"-gencode=arch=compute_{sm},code=sm_{sm}" for sm in ALL_GPUS]
     every.append(f"-gencode=arch=compute_{ALL_GPUS[-1]},code=compute_{ALL_GPUS[-1]}")
-    for label, threads in (("as each runs by default", []), ("with --threads 1", ["-t1"]), ("with --threads 0", ["-t0"])):
+    for label, threads in (
+        ("as each runs by default", []),
+        ("with --threads 1", ["-t1"]),
+        ("with --threads 0", ["-t0"]),
+    ):
         plain = seconds("nvcc", *flags, *threads, *every, "-o", "plain")
         ours = seconds(CUKILN, "build", "--", "nvcc", *flags, *threads, *every, "-o", "ours")
         print(f"  build {label}: {plain:.1f} s plain, {ours:.1f} s cukiln, {ours / plain:.2f}x")
@@ -66,7 +70,9 @@ def main():
         for extra in (10, 200):
             print(f"a file with CUB's sort and {extra} more kernels")
             time_builds(extra)
-            call(CUKILN, "prewarm", "ours", "--arch", "native", "-o", "k.db", "--replace")
+            prewarm = ["prewarm", "ours", "--arch", "native", "-o", "k.db", "--replace", "--json"]
+            for warning in json.loads(call(CUKILN, *prewarm))["warnings"]:
+                print(f"  warning: {warning}")
             time_runs(7, *([] if extra == 10 else ["first use alone"]))
     return 0
 

@@ -34,9 +34,11 @@ class Usage(BuildCase):
         self.assertFalse((self.folder / (self.folder / "started").read_text().strip()).exists())
 
     def test_the_environment(self):
-        script = 'echo "$TORCH_CUDA_ARCH_LIST|$CUDAARCHS|$FORCE_CUDA"; ls "$CUDA_HOME"/include/cuda.h'
-        output = self.build("sh", "-c", script, env={"TORCH_CUDA_ARCH_LIST": "8.6"})["output"]
-        self.assertRegex(output, r"8\.0;9\.0\+PTX\|[\d;]*80;90\|1")
+        script = (
+            'echo "$TORCH_CUDA_ARCH_LIST|$CUDAARCHS|$FORCE_CUDA"; ls "$CUDA_HOME"/include/cuda.h'
+        )
+        output = self.build("sh", "-c", script, env={"TORCH_CUDA_ARCH_LIST": "8.6 9.0a"})["output"]
+        self.assertRegex(output, r"8\.0;9\.0;9\.0a\+PTX\|[\d;]*80;90;90a\|1")
 
     def test_bad_usage_and_missing_tools(self):
         self.assertIn("name the command", self.build(status=2)["error"])
@@ -66,9 +68,14 @@ class Variants(BuildCase):
         self.assertEqual((report["compiled"], report["notes"]), (["a b.cu"], []))
 
     def test_a_threshold_in_a_header_gets_a_variant(self):
-        self.write("inc/ada.h", "#if __CUDA_ARCH__ >= ADA\n#define VALUE 2\n#else\n#define VALUE 1\n#endif\n")
+        self.write(
+            "inc/ada.h",
+            "#if __CUDA_ARCH__ >= ADA\n#define VALUE 2\n#else\n#define VALUE 1\n#endif\n",
+        )
         flags = ["-isystem", "inc", "-DADA=890", "-arch=sm_80"]
-        report, variants = self.compile("#include <ada.h>\n" + FILL.replace("= value", "= VALUE"), *flags)
+        report, variants = self.compile(
+            "#include <ada.h>\n" + FILL.replace("= value", "= VALUE"), *flags
+        )
         self.assertEqual(variants, ["80", "89", "90"])
         self.assertIn("start at sm_80", report["notes"][0])
 
@@ -93,6 +100,30 @@ class Variants(BuildCase):
         flags = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90a,code=sm_90a"]
         self.assertEqual(self.compile(FILL, *flags)[1], ["80", "90a"])
 
+    def test_a_mistake_in_an_arch_features_variant_stands(self):
+        source = "#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n#error mine\n#endif\n" + FILL
+        report, _ = self.compile(source, "-arch=sm_90a", before=["--arch", "H100"], status=255)
+        self.assertIn("#error mine", report["output"])
+
+    def test_what_only_assembling_shows(self):
+        source = "extern __device__ int absent();\n__global__ void k(int *x) { *x = absent(); }"
+        report, _ = self.compile(source, before=["--arch", "T4"], status=1)
+        self.assertIn("Unresolved extern function", report["output"])
+
+    def test_a_kernel_that_is_empty_on_one_arch_is_noted(self):
+        source = "__global__ void k(int *x) {\n#if __CUDA_ARCH__ >= 800\n*x = 1;\n#endif\n}\n"
+        flags = ["-maxrregcount=32", "-Werror", "all-warnings"]
+        report, variants = self.compile(FILL + source, *flags, before=["--arch", "T4 H100"])
+        self.assertEqual(variants, ["75", "90"])
+        self.assertRegex(report["notes"][0], "_Z1kPi does nothing on sm_75.* code for sm_90")
+
+    def test_sources_of_one_name_and_standard_input(self):
+        self.write("a/k.cu", "int first;\n")
+        self.write("b/k.cu", "int second;\n")
+        script = "nvcc -lib a/k.cu b/k.cu -o k.a && echo 'int third;' | nvcc -x cu -c - -o c.o"
+        self.build("--arch", "T4", "sh", "-c", script)
+        self.assertRegex(self.call("nm", "k.a", "c.o").stdout, "(?s)first.*second.*third")
+
     def test_arch_narrows(self):
         self.assertEqual(self.compile(FILL, before=["--arch", "T4 A10"])[1], ["75", "86"])
 
@@ -113,7 +144,11 @@ class Linking(BuildCase):
 
     def test_the_runtime_is_inside_and_hidden(self):
         source = "int f(void **p) { return cudaMalloc(p, 1) + cudaMemset(*p, 0, 1); }"
-        for flags in (["-lcudart", "a.cpp"], ["a.cpp", "-lcudart_static", "-lcudart", "-DCUDA_API_PER_THREAD_DEFAULT_STREAM"]):
+        for flags in (
+            ["-lcudart", "a.cpp"],
+            ["a.cpp", "-Wl,-Bstatic,-l,cudart_static,-Bdynamic"],
+            ["a.cpp", "-lcudart_static", "-lcudart", "-DCUDA_API_PER_THREAD_DEFAULT_STREAM"],
+        ):
             self.assertEqual(self.link(source, *flags)["linked"], ["a.so"])
             self.assertNotRegex(self.symbols(), "cuda|cukiln|sqlite")
             self.assertFalse(self.binary("a.so")["cudart"])
@@ -129,7 +164,9 @@ class Linking(BuildCase):
         self.assertRegex(self.binary("a.so")["cudart"], "^libcudart.so")
 
         source = "int f() { return cudaGraphMemcpyNodeSetParamsToSymbol(0, 0, 0, 0, 0, {}); }"
-        (note,) = self.link(source, "a.cpp", "-lcudart", before=["--with-cudart"], status=1)["notes"]
+        (note,) = self.link(source, "a.cpp", "-lcudart", before=["--with-cudart"], status=1)[
+            "notes"
+        ]
         self.assertIn("only if NVIDIA's runtime has the kernels", note)
 
 

@@ -38,6 +38,7 @@ class Fleet(BuildCase):
             self.assertEqual(self.json("verify", "k.db", path, "--arch", "A10 H100")["missing"], 0)
         self.json("verify", "k.db", "--arch", "H100")
         self.json("verify", "k.db", "pkg", "--arch", "B200", status=1)
+        self.json("verify", ".", "--arch", "B200", status=1)
         self.assert_counts(self.prewarm("--from", "k.db", arch="8.9", bundle="more.db"), compiled=3)
 
     def test_the_cubin_has_the_instructions_of_nvccs_own(self):
@@ -53,6 +54,12 @@ class Fleet(BuildCase):
         found = [code[at : at + 64] in bundle for at in range(0, len(code), 64)]
         self.assertGreater(sum(found), 0.9 * len(found))
 
+    def test_ptxas_is_found_in_a_toolkit_whose_lib64_is_a_link(self):
+        (self.folder / "cuda/targets/x86_64-linux/lib").mkdir(parents=True)
+        (self.folder / "cuda/lib64").symlink_to("targets/x86_64-linux/lib")
+        (self.folder / "cuda/bin").symlink_to(NVCC.resolve().parent)
+        self.assert_counts(self.prewarm("pkg", env={"CUKILN_NVRTC": "cuda"}), compiled=3)
+
     def test_a_linker_serves_with_a_warning_and_no_tool_is_explained(self):
         report = self.prewarm("pkg", env={"CUKILN_NVRTC": str(NVRTCS / "13.4")})
         self.assertIn("can be slower than nvcc's", report["warnings"][0])
@@ -62,6 +69,7 @@ class Fleet(BuildCase):
     def test_all_starts_at_the_extensions_oldest_arch(self):
         report = self.prewarm("pkg", arch="all-major")
         self.assertEqual((report["failed"], report["skipped"] > 0), (0, True))
+        self.json("verify", "k.db", "pkg", "--arch", "all-major")
         self.assertIn("no code for sm_75", self.prewarm("pkg", arch="T4", status=1)["error"])
 
     def test_a_bundle_of_another_build_does_not_verify(self):
@@ -87,12 +95,15 @@ class Fleet(BuildCase):
         self.assertEqual(verdict(self.wheel())[0], "p'kg 1.whl/pkg/é.so")
         self.assertIn("the JIT is off", verdict("pkg", 1, CUKILN_JIT="off")[1])
         self.prewarm("pkg", arch="H100")
-        self.assertIn("a bundle has all", verdict("pkg", CUKILN_JIT="off", CUKILN_BUNDLES="k.db")[1])
+        self.assertIn(
+            "a bundle has all", verdict("pkg", CUKILN_JIT="off", CUKILN_BUNDLES="k.db")[1]
+        )
 
     def test_relocatable_code_is_one_program(self):
         self.shared_library({"c.cu": CALLER, "d.cu": CALLBACK}, "-rdc=true", "-o", "rdc.so")
         report = self.prewarm("rdc.so", env={"CUKILN_NVRTC": str(NVRTCS / "13.4")})
         self.assertEqual([step["program"] for step in report["steps"]], ["rdc.so#rdc"])
+        self.assertEqual(self.variants("rdc.so"), ["80"])
 
     def test_what_is_no_extension(self):
         self.write("a.cu", FILL)

@@ -144,6 +144,28 @@ class Projects(BuildCase):
             result = self.app(sm, "out/app", CUKILN_JIT="off", CUKILN_BUNDLES="k.db")
             self.assertEqual(result.stdout, f"cudaSuccess {size}\n", result.stderr)
 
+    def test_two_libraries(self):
+        kernels = "template <class T> __global__ void shared(T) {}\n__global__ void in_a();\n"
+        self.write(
+            "a.cu", kernels + "__global__ void in_a() { }\nvoid a() { shared<<<1, 1>>>(1); }"
+        )
+        self.write(
+            "b.cu", kernels + "void b() { shared<<<1, 1>>>(1); }\nvoid c() { in_a<<<1, 1>>>(); }"
+        )
+        self.write(
+            "main.cpp", "void a(), b(), c();\nint main(int n, char **) { a(); n > 1 ? c() : b(); }"
+        )
+        old_ways = "-device-entity-has-hidden-visibility=false -static-global-template-stub=false"
+        flags = f"-shared -Xcompiler=-fPIC {old_ways if self.oldest >= 75 else ''}"
+        script = f"nvcc {flags} a.cu -o liba.so && nvcc {flags} b.cu -o libb.so"
+        self.build("--arch", "H100", "sh", "-c", script)
+        self.call("g++", "main.cpp", "-L.", "-la", "-lb", "-Wl,-rpath,.", "-o", "app")
+        self.assertRegex(
+            self.app(90, CUKILN_LOG="debug").stderr, "(?s)loading ./liba.*loading ./libb"
+        )
+        result = self.call("./app", "across", env={"FAKE_CUDA_GPUS": "90:H100"})
+        self.assertIn("from another library than its own", result.stderr)
+
     def test_pytorchs_check_clears_our_error(self):
         self.write("c10.cpp", C10)
         self.write("main.cpp", C10 + USES_C10)

@@ -6,7 +6,7 @@ import unittest
 from pages import PAGES, ROOT, prose, read
 
 # Tests are left out, as they also use names that are wrong on purpose.
-PRODUCT = ("include", "lib", "cache", "cli", "cmake", "python", "scripts", "examples")
+PRODUCT = ("include", "lib", "cache", "cli", "toolkit", "cmake", "python", "scripts", "examples")
 NAME = re.compile(r"\b(?:cukiln|CUKILN)_\w+")
 
 

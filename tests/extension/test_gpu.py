@@ -131,9 +131,12 @@ class Torch(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    if not shutil.which("nvcc") or not json.loads(
-        subprocess.run([CUKILN, "doctor", "--json"], capture_output=True).stdout
-    )["gpus"]:
+    if (
+        not shutil.which("nvcc")
+        or not json.loads(subprocess.run([CUKILN, "doctor", "--json"], capture_output=True).stdout)[
+            "gpus"
+        ]
+    ):
         print("skipped: there is no GPU, or no nvcc")
         sys.exit(77)
     outcome = unittest.main(exit=False).result

@@ -123,7 +123,7 @@ static void arrays_and_textures()
     box.extent = {3, 3, 2};
     box.kind = cudaMemcpyHostToDevice;
     OK(cudaMemcpy3D(&box));
-    printf("copied %g\n", sample<float>(resource, nearest, 3, 3, 2, 1));
+    EXPECT(sample<float>(resource, nearest, 3, 3, 2, 1) == 32 + 24 + 5);
 
     resource = {cudaResourceTypePitch2D};
     resource.res.pitch2D = {nullptr, floats, 8, 4};

@@ -169,7 +169,7 @@ static void test_other_files(void **state)
     assert_contains(examine(test_build_path(FAKE_CUDA_FULL), "75:T4", 13000, NULL),
                     "1 verdicts: fine");
     assert_contains(examine(test_write(folder, "empty.so", ""), "", 13000, NULL), "cannot examine");
-    assert_contains(examine(folder, "", 13000, NULL), "not a regular file");
+    assert_contains(examine(folder, "", 13000, NULL), "no library or program with GPU code");
     assert_contains(examine(new_path(), "", 13000, NULL), "No such file");
 }
 
