@@ -85,7 +85,7 @@ static void report(cli *c, char *text, size_t size, int status)
 
     if (!notes.items || !compiled.items || !linked.items)
         cli_no_memory(c);
-    for (size_t i = 0; i < notes.count; i++)
+    for (size_t i = 0; notes.items && i < notes.count; i++)
         fprintf(stderr, "cukiln: note: %s\n", notes.items[i]);
     if (status == 0 && compiled.items && compiled.count == 0)
         fputs("cukiln: warning: the command compiled no CUDA source through cukiln. If it should "

@@ -105,7 +105,7 @@ FORWARD(cudaGetMipmappedArrayLevel,
 cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *desc, struct cudaExtent *extent,
                              unsigned *flags, cudaArray_t array)
 {
-    CUDA_ARRAY3D_DESCRIPTOR found;
+    CUDA_ARRAY3D_DESCRIPTOR found = {0};
     size_t element_size = 0;
 
     TRY(ck_array_describe(&found, &element_size, array));

@@ -130,8 +130,8 @@ static cukiln_status read_preprocessed(code_reader *self, ck_str text)
 
     while (ck_str_next(&line, &text, "\n")) {
         if (ck_str_starts(line, "# ") && line.size > 2 && ck_is_digit(line.data[2])) {
-            if (ck_str_next(&piece, &line, "\"") && ck_str_next(&piece, &line, "\"") &&
-                !ck_str_ends(piece, "//"))
+            (void)ck_str_next(&piece, &line, "\"");
+            if (ck_str_next(&piece, &line, "\"") && !ck_str_ends(piece, "//"))
                 CK_TRY(enter_file(&is_own, self, piece));
         } else if (is_own) {
             line = ck_str_trim(line);

@@ -27,18 +27,15 @@ def seconds(*command):
     return time.perf_counter() - start
 
 
-def time_builds(extra):
+def time_builds(extra, thread_counts):
     flags = [SOURCE, "-std=c++17", "-O2", f"-DEXTRA_KERNELS={extra}"]
     every = [f"-gencode=arch=compute_{sm},code=sm_{sm}" for sm in ALL_GPUS]
     every.append(f"-gencode=arch=compute_{ALL_GPUS[-1]},code=compute_{ALL_GPUS[-1]}")
-    for label, threads in (
-        ("as each runs by default", []),
-        ("with --threads 1", ["-t1"]),
-        ("with --threads 0", ["-t0"]),
-    ):
-        plain = seconds("nvcc", *flags, *threads, *every, "-o", "plain")
-        ours = seconds(CUKILN, "build", "--", "nvcc", *flags, *threads, *every, "-o", "ours")
-        print(f"  build {label}: {plain:.1f} s plain, {ours:.1f} s cukiln, {ours / plain:.2f}x")
+    for threads in thread_counts:
+        command = ["nvcc", *flags, f"--threads={threads}", *every, "-o"]
+        plain, ours = seconds(*command, "plain"), seconds(CUKILN, "build", *command, "ours")
+        label = f"build on {threads} threads"
+        print(f"  {label}: plain {plain:.1f} s, cukiln {ours:.1f} s ({ours / plain:.2f}x)")
 
 
 def time_runs(rounds, *arguments):
@@ -69,7 +66,7 @@ def main():
         print(f"making the runtime, once: {seconds(CUKILN, 'build', '--', 'true'):.1f} s")
         for extra in (10, 200):
             print(f"a file with CUB's sort and {extra} more kernels")
-            time_builds(extra)
+            time_builds(extra, [1, os.cpu_count()] if extra == 10 else [os.cpu_count()])
             prewarm = ["prewarm", "ours", "--arch", "native", "-o", "k.db", "--replace", "--json"]
             for warning in json.loads(call(CUKILN, *prewarm))["warnings"]:
                 print(f"  warning: {warning}")
