@@ -37,6 +37,17 @@ def test_layout():
         assert Path(cukiln.__file__).with_name(name).is_file()
 
 
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
+def test_build_works_from_the_wheel_and_leaves_the_library_path_alone(tmp_path):
+    (tmp_path / "a.cu").write_text("__global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n")
+    script = 'nvcc "$0/a.cu" -o "$0/app" && echo "<$LD_LIBRARY_PATH>"'
+    command = ["build", "--arch", "A100", "--", "sh", "-c", script, str(tmp_path)]
+    done = run(sys.executable, "-m", "cukiln", *command, CUKILN_CACHE=tmp_path / "cache")
+    assert done.stdout == f"<{os.getenv('LD_LIBRARY_PATH', '')}>\n"
+    (binary,) = cukiln.doctor([tmp_path / "app"], arch="H100").binaries
+    assert "from cukiln build" in binary.verdicts[0].reason
+
+
 def test_finds_nvidias_wheels_on_sys_path(tmp_path):
     paths = [Path(nvrtc.path) for nvrtc in cukiln.doctor(arch="8.0").nvrtcs]
     library = next((path for path in paths if path.parents[2].name == "nvidia"), None)
