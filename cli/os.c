@@ -267,8 +267,10 @@ void cli_os_helper_path(char *path, size_t size, const char *name)
     int folder = own ? (int)(strrchr(own, '/') - own) : 0;
 
     snprintf(path, size, "%.*s/../libexec/cukiln/%s", folder, own ? own : "", name);
+#ifdef CLI_BIN_TO_HELPERS /* where the install's layout differs from the build's */
     if (own && !cli_os_is_program(path))
         snprintf(path, size, "%.*s/" CLI_BIN_TO_HELPERS "/%s", folder, own, name);
+#endif
     free(own);
 }
 
