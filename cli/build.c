@@ -1,5 +1,5 @@
 /* cukiln build: runs a build with our nvcc and our libcudart in the place of NVIDIA's. */
-#include "command.h"
+#include "files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -136,18 +136,14 @@ static void run_in(cli *c, const char *const *command, const char *folder)
 static void run(cli *c)
 {
     char folder[MAX_PATH_SIZE];
-    const char *parent = NULL, *problem = NULL;
     char *arch = NULL;
 
     if (!c->rest[0]) {
         cli_fail_usage(c, "name the command that builds, as in `cukiln build -- make`");
-    } else if (cli_join(&arch, c, ARCH) && enter_toolkit(c, arch)) {
-        if ((problem = cli_os_make_temporary_folder(folder, sizeof folder, &parent))) {
-            cli_fail(c, CUKILN_ERROR_IO, "cannot make a folder in %s: %s", parent, problem);
-        } else {
-            run_in(c, c->rest, folder);
-            cli_os_remove_folder(folder);
-        }
+    } else if (cli_join(&arch, c, ARCH) && enter_toolkit(c, arch) &&
+               cli_make_temporary_folder(folder, sizeof folder, c)) {
+        run_in(c, c->rest, folder);
+        cli_os_remove_folder(folder);
     }
     free(arch);
 }

@@ -191,8 +191,7 @@ static void demo_without_gpu(cli *c, const char *why)
         return;
     snprintf(path, sizeof path, "%s/demo.db", folder);
     prewarm_and_verify(c, path);
-    remove(path);
-    remove(folder);
+    cli_os_remove_folder(folder);
 }
 
 static void run(cli *c)

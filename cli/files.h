@@ -4,7 +4,7 @@
 
 #include "command.h"
 
-/* Puts the new folder's path in `path`. remove() takes it away again. */
+/* Puts the new folder's path in `path`. cli_os_remove_folder() takes it away again. */
 bool cli_make_temporary_folder(char *path, size_t size, cli *c);
 
 /* Replaces the file's contents. It refuses to send a terminal bytes that are not text. */

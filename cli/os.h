@@ -79,7 +79,7 @@ const char *cli_os_run_in_sight(int *status, const char *const *words, bool all_
 /* The reason is "" if it is unknown. `closed` says whether the reader has gone away. */
 const char *cli_os_flush_output(bool *closed);
 
-/* Sets `parent` to the system's folder for these. remove() takes the new folder away again. */
+/* Sets `parent` to the system's folder for these. */
 const char *cli_os_make_temporary_folder(char *path, size_t size, const char **parent);
 
 #endif

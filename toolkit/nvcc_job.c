@@ -31,10 +31,7 @@ static cukiln_status run_tasks(arch_tasks *self)
 
     if (!(self->arenas = ck_arena_alloc(job->arena, tasks.count, sizeof *self->arenas)))
         return ck_no_memory();
-    CK_TRY(ck_tasks_start(&tasks, job->threads));
-    (void)ck_tasks_wait(&tasks, tasks.count, -1);
-    cukiln_status status = ck_error_raise(&tasks.failure);
-    ck_tasks_finish(&tasks);
+    cukiln_status status = ck_tasks_run(&tasks, job->threads);
     for (size_t i = 0; i < job->allowed.count; i++) {
         if (self->problems && self->wanted[i] && self->problems[i] &&
             !(self->problems[i] = ck_arena_text(job->arena, self->problems[i])))

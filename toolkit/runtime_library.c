@@ -78,11 +78,7 @@ static cukiln_status compile_sources(runtime_build *self, ck_arena *arenas)
         if (!ck_is_listed(ck_str_of(name), "context.c module.c errors.c properties.c texture.c"))
             ck_words_add(&self->commands[1], path);
     }
-    CK_TRY(ck_tasks_start(&tasks, tasks.count));
-    (void)ck_tasks_wait(&tasks, tasks.count, -1);
-    cukiln_status status = ck_error_raise(&tasks.failure);
-    ck_tasks_finish(&tasks);
-    return status;
+    return ck_tasks_run(&tasks, tasks.count);
 }
 
 /* ---- The file that is written here ---- */

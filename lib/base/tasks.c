@@ -61,3 +61,13 @@ void ck_tasks_finish(ck_tasks *tasks)
     ck_error_clear(&tasks->failure);
     ck_arena_free(&tasks->arena);
 }
+
+cukiln_status ck_tasks_run(ck_tasks *tasks, size_t threads)
+{
+    cukiln_status status = ck_tasks_start(tasks, threads);
+
+    if (status == CUKILN_OK && ck_tasks_wait(tasks, tasks->count, -1))
+        status = ck_error_raise(&tasks->failure);
+    ck_tasks_finish(tasks);
+    return status;
+}

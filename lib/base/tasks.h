@@ -34,4 +34,7 @@ bool ck_tasks_wait(ck_tasks *tasks, size_t count, int milliseconds);
 /* Waits for all the tasks, unless this is a forked child, and frees what the struct holds. */
 void ck_tasks_finish(ck_tasks *tasks);
 
+/* Starts the tasks, waits for all, and finishes. The result is that of the first that failed. */
+cukiln_status ck_tasks_run(ck_tasks *tasks, size_t threads);
+
 #endif

@@ -40,11 +40,7 @@ cukiln_status ck_compilers_describe(ck_compilers *compilers, ck_arena *arena,
     *compilers = (ck_compilers){self.compilers, count};
 
     ck_tasks tasks = {count, describe_one, &self};
-    cukiln_status status = ck_tasks_start(&tasks, count);
-    if (status == CUKILN_OK && ck_tasks_wait(&tasks, count, -1))
-        status = ck_error_raise(&tasks.failure);
-    ck_tasks_finish(&tasks);
-    return status;
+    return ck_tasks_run(&tasks, count);
 }
 
 void ck_compilers_clear(ck_compilers *compilers)
