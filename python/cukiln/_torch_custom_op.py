@@ -16,12 +16,18 @@ from ._torch_register import HAS_LIBRARY, Function, constant, define_without_res
 _MISSING = inspect.Parameter.empty
 _Definition: Any = torch._library.custom_ops.CustomOpDef if HAS_LIBRARY else object
 
+
+def _one_requires_grad(*inputs: Any) -> bool:
+    """From 2.8, torch has a faster function for this."""
+    return any(isinstance(value, Tensor) and value.requires_grad for value in inputs)
+
+
 # Looking these up would be much of the cost of a call.
 if HAS_LIBRARY:
     _is_dynamo_compiling = torch.compiler.is_dynamo_compiling
     _is_transforming = torch._C._are_functorch_transforms_active
     _has_torch_function = torch.overrides.has_torch_function
-    _any_requires_grad = torch._C._any_requires_grad
+    _any_requires_grad = getattr(torch._C, "_any_requires_grad", _one_requires_grad)
     _forward_ad = torch.autograd.forward_ad
 
 

@@ -21,14 +21,15 @@ from torch import Tensor
 from . import _identity, _interop, _program, _torch_state
 from ._program import Kernel
 from ._tensor_map import TensorMap
-from ._torch_register import HAS_LIBRARY, constant, define_without_result
+from ._torch_register import KEEPS_STRIDES, constant, define_without_result
 from ._tuner import Tuner
 
 # Set while an operator's function is run only to learn the shapes of its results.
 only_shapes = contextvars.ContextVar("only_shapes", default=False)
 
-_WRITTEN, _READ, _INTEGER, _REAL, _TUPLE, _COMPLEX, _LITERAL = "wriftcl"
-_BREAK_TAKES_REASON = HAS_LIBRARY and torch.__version__ >= (2, 8)
+# The operator's lists. _NEGATED_INTEGER is kept in that of the integers.
+_LISTS = _WRITTEN, _READ, _INTEGER, _REAL, _SYMBOLIC_REAL = tuple("wrifs")
+_NEGATED_INTEGER, _TUPLE, _COMPLEX, _LITERAL = "ntcl"
 
 
 class UntraceableError(TypeError):
@@ -46,7 +47,7 @@ def _refuse(reason: str) -> UntraceableError:
 
 
 def _builder(form: tuple[str, Any]) -> Any:
-    """A function from the operator's four lists to one argument."""
+    """A function from the operator's lists to one argument."""
     kind, value = form
     if kind == _LITERAL:
         return lambda _lists: value
@@ -54,7 +55,10 @@ def _builder(form: tuple[str, Any]) -> Any:
         parts = [_builder(part) for part in value]
         join: Any = tuple if kind == _TUPLE else lambda pair: complex(*pair)
         return lambda lists: join([part(lists) for part in parts])
-    which = (_WRITTEN, _READ, _INTEGER, _REAL).index(kind)
+    if kind == _NEGATED_INTEGER:
+        negated = _builder((_INTEGER, value))
+        return lambda lists: -negated(lists)
+    which = _LISTS.index(kind)
     return lambda lists: lists[which][value]
 
 
@@ -77,9 +81,11 @@ def _fake(written: list[Tensor], read: list[Tensor], *_: Any) -> None:
         raise ValueError(f"a launch has tensors on {' and '.join(sorted(map(str, devices)))}")
 
 
+# torch.export.save() refuses a list of Scalars that is empty, or that mixes constants with symbols.
+# So the floats have two lists, and the second is None when there are no symbols.
 define_without_result(
-    "launch(Tensor(a!)[] written, Tensor[] read, SymInt[] integers, Scalar[] reals, str text)"
-    " -> ()",
+    "launch(Tensor(a!)[] written, Tensor[] read, SymInt[] integers, float[] reals,"
+    " Scalar[]? symbolic_reals, str text) -> ()",
     _run,
     _fake,
 )
@@ -125,6 +131,13 @@ def _is_huge(value: int) -> bool:
     return value >= 2**63
 
 
+def _is_symbolic(value: Any) -> bool:
+    """Whether a number may differ between runs of the graph. To the compiler, all look plain."""
+    if torch.compiler.is_dynamo_compiling():
+        return not torch.fx.experimental.symbolic_shapes.has_static_value(value)
+    return isinstance(value, (torch.SymInt, torch.SymFloat))
+
+
 def _form(lists: dict[str, list[Any]], value: Any, role: str = _LITERAL) -> tuple[str, Any]:
     """Moves a value into the lists, and says where it went."""
     if isinstance(value, Tensor) and role != _LITERAL:
@@ -136,9 +149,12 @@ def _form(lists: dict[str, list[Any]], value: Any, role: str = _LITERAL) -> tupl
     if isinstance(value, int) and _is_huge(value):
         return _LITERAL, int(value)
     if isinstance(value, (int, torch.SymInt)):
-        return _append(lists, _INTEGER, value)
+        if not _is_symbolic(value):
+            return _append(lists, _INTEGER, value)
+        # Inductor fails an assertion if it copies a tensor whose size is also an argument.
+        return _NEGATED_INTEGER, _append(lists, _INTEGER, -value)[1]
     if isinstance(value, (float, torch.SymFloat)) and role == _LITERAL:
-        return _append(lists, _REAL, value)
+        return _append(lists, _SYMBOLIC_REAL if _is_symbolic(value) else _REAL, value)
     if isinstance(value, complex):
         return _COMPLEX, (_form(lists, value.real), _form(lists, value.imag))
     if isinstance(value, (tuple, list, set, frozenset)):
@@ -157,8 +173,8 @@ def _form(lists: dict[str, list[Any]], value: Any, role: str = _LITERAL) -> tupl
 def _operands(launcher: Any, args: Sequence[Any], options: dict[str, Any]) -> list[Any]:
     """The operator's arguments for a launch."""
     serial, selector = launcher._source.serial, launcher._selector
-    if not HAS_LIBRARY:
-        raise UntraceableError("torch cannot trace a launch before its version 2.4")
+    if not KEEPS_STRIDES:
+        raise UntraceableError("torch cannot trace a launch before its version 2.8")
     if options.get("stream") is not None:
         raise _refuse("it names a stream, which the graph must choose")
     tensors = [value for value in args if isinstance(value, Tensor)]
@@ -167,13 +183,14 @@ def _operands(launcher: Any, args: Sequence[Any], options: dict[str, Any]) -> li
     roles = _roles(serial, selector, str(tensors[0].device), options.get("read_only"))
     if len(args) != len(roles):
         raise TypeError(f"launch() of {selector} takes {len(roles)} arguments, not {len(args)}")
-    lists: dict[str, list[Any]] = {_WRITTEN: [], _READ: [], _INTEGER: [], _REAL: []}
+    lists: dict[str, list[Any]] = {kind: [] for kind in _LISTS}
     arguments = tuple([_form(lists, args[i], roles[i]) for i in range(len(args))])
     # The tensors choose the device.
     named = tuple([(key, _form(lists, options[key])) for key in options if key != "device"])
     if not lists[_WRITTEN]:
         raise _refuse("it writes to no tensor, so the graph would drop it")
-    return [*lists.values(), _text(serial, selector, arguments, named)]
+    symbolic = lists.pop(_SYMBOLIC_REAL)
+    return [*lists.values(), symbolic or None, _text(serial, selector, arguments, named)]
 
 
 def _operands_or_reason(*call: Any) -> list[Any] | str:
@@ -231,19 +248,18 @@ def _launch_outside_graph(launcher: Any, args: Sequence[Any], options: dict[str,
     launcher.launch(*args, **options)
 
 
-if HAS_LIBRARY:
+if hasattr(torch, "_disable_dynamo"):
     _launch_outside_graph = torch._disable_dynamo(_launch_outside_graph)
 
 
 def compiled(launcher: Any, /, *args: Any, **options: Any) -> None:
     """What the compiler takes launch() to be. After a graph break, it runs as ordinary Python."""
-    if HAS_LIBRARY and torch.compiler.is_dynamo_compiling():
+    if KEEPS_STRIDES and torch.compiler.is_dynamo_compiling():
         operands = _operands_or_reason(launcher, args, options)
         if not isinstance(operands, str):
             torch.ops.cukiln.launch.default(*operands)
             return
-        if _BREAK_TAKES_REASON:
-            torch._dynamo.graph_break(msg=operands)
+        torch._dynamo.graph_break(msg=operands)
     _launch_outside_graph(launcher, args, options)
 
 

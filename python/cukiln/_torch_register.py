@@ -21,6 +21,8 @@ _Result = TypeVar("_Result")
 
 # Before 2.4 torch can't be told the shapes of an operator that is written in Python.
 HAS_LIBRARY = hasattr(getattr(torch, "library", None), "register_fake")
+# Before 2.8 the compiler may reorder a tensor's strides. A tag forbids that, but not within a list.
+KEEPS_STRIDES = HAS_LIBRARY and torch.__version__ >= (2, 8)
 _PLAIN = (Tensor, torch.nn.Parameter)
 _library: Any = torch.library.Library("cukiln", "DEF") if HAS_LIBRARY else None
 
@@ -105,8 +107,9 @@ def fills(
             else f"{types[p.annotation]} {p.name}"
             for p in parameters
         ]
+        tags = [] if KEEPS_STRIDES else ["needs_fixed_stride_order"]
         operator = _register_without_gradient(
-            f"{name}({', '.join(typed)}) -> ()", run, lambda *_: None
+            f"{name}({', '.join(typed)}) -> ()", run, lambda *_: None, *tags
         )
 
         @functools.wraps(run)

@@ -61,6 +61,7 @@ def is_on(torch: Any, name: str) -> bool:
     key = getattr(getattr(core, "DispatchKey", None), name, None)
     return bool(
         key is not None
+        and hasattr(core, "_dispatch_tls_is_dispatch_key_included")
         and core._dispatch_tls_is_dispatch_key_included(key)
         and not core._dispatch_tls_is_dispatch_key_excluded(key)
     )
