@@ -303,10 +303,17 @@ def torch_table(torch: Any) -> object:
 def cupy_getter(cupy: Any) -> Callable[[int], Any]:
     """What gives CuPy's current stream on a device. The extension keeps the answer."""
     current: Callable[..., Any] = cupy.cuda.get_current_stream
+
+    def by_switching(device: int) -> Any:
+        if device in (ANY_DEVICE, cupy.cuda.runtime.getDevice()):
+            return current()
+        with cupy.cuda.Device(device):
+            return current()
+
     try:
         current(0)
-    except TypeError:  # It once took no device.
-        return lambda _device: current()
+    except TypeError:  # Before CuPy 13 it takes no device, and answers for the current one.
+        return by_switching
     return current
 
 

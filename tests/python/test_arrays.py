@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import sys
+import types
 
 import cukiln
 import pytest
@@ -177,10 +178,20 @@ def test_torch_is_not_asked_before_it_starts_cuda(install):
 
 def test_cupy_that_takes_no_device(install):
     kind, cupy = install("cupy")
-    stream, current = cukiln.Stream(), cupy.cuda.get_current_stream
-    cupy.current, cupy.cuda.get_current_stream = stream.handle, lambda: current(0)
-    received("float*", kind())
-    assert last_launch().stream == stream.handle
+    streams, entered = [cukiln.Stream(device=device) for device in (0, 1)], [0]
+
+    @contextlib.contextmanager
+    def switch(device):
+        entered.append(device)
+        yield
+        entered.pop()
+
+    cupy.cuda.Device = switch
+    cupy.cuda.runtime = types.SimpleNamespace(getDevice=lambda: entered[-1])
+    cupy.cuda.get_current_stream = lambda: types.SimpleNamespace(ptr=streams[entered[-1]].handle)
+    for device, stream in enumerate(streams):
+        received("float*", kind(device))
+        assert (last_launch().stream, entered) == (stream.handle, [0])
 
 
 @pytest.mark.parametrize("name", ["torch", "cupy"])
