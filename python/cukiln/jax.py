@@ -17,6 +17,9 @@ from . import ops as _ops
 from ._program import Kernel
 from ._tuner import Tuner
 
+if not hasattr(jax, "ffi"):
+    raise ImportError(f"cukiln.jax needs JAX 0.5 or later, and this is {jax.__version__}")
+
 __all__ = [
     "ball_query",
     "ball_query_dilated",
