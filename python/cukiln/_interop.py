@@ -378,7 +378,10 @@ def torch_launch(call: list[Any], options: dict[str, Any]) -> None:
 
 
 def refuse_tracer() -> None:
-    if _ask_about_torch("is_tracing", sys.modules["torch"]):
+    torch = sys.modules["torch"]
+    if _ask_about_torch("is_in_recorded_function", torch):
+        return
+    if _ask_about_torch("is_tracing", torch):
         raise TypeError("torch cannot trace the functions of cukiln.ops; use those of cukiln.torch")
 
 

@@ -10,8 +10,16 @@ import torch
 from torch import Tensor
 
 from . import _core, _identity
+from ._torch_compiler import order_writes
 from ._torch_launch import only_shapes
-from ._torch_register import HAS_LIBRARY, Function, constant, define_without_result
+from ._torch_register import (
+    CAN_COMPILE_WRITES,
+    HAS_LIBRARY,
+    Function,
+    call_operator,
+    constant,
+    define_without_result,
+)
 
 _MISSING = inspect.Parameter.empty
 _Definition: Any = torch._library.custom_ops.CustomOpDef if HAS_LIBRARY else object
@@ -39,6 +47,12 @@ define_without_result("depends_on(str digest) -> ()", lambda _: None, lambda _: 
 @constant
 def _digest_of_programs() -> str:
     return _identity.digest_of_all()
+
+
+@constant
+def _order_writes(namespace: str, name: str) -> bool:
+    order_writes(getattr(getattr(torch.ops, namespace), name).default)
+    return True
 
 
 def _is_simple(schema: Any) -> bool:
@@ -94,6 +108,8 @@ class Operator(_Definition):
         self._parameters = list(inspect.signature(function).parameters.values())
         is_simple = _is_simple(self._opoverload._schema)
         self._simple_count = len(self._parameters) if is_simple else None
+        self._writes = self._opoverload._schema.is_mutable
+        self._between_graphs = torch._disable_dynamo(self._opoverload)
         self.__doc__ = function.__doc__
         self.register_fake(fake)
 
@@ -109,7 +125,11 @@ class Operator(_Definition):
         if _is_dynamo_compiling():
             if self._backward_fn:
                 torch.ops.cukiln.depends_on.default(_digest_of_programs())
-            return self._opoverload(*args, **keywords)
+            if self._writes:
+                if not CAN_COMPILE_WRITES:
+                    return self._between_graphs(*args, **keywords)
+                _order_writes(self._namespace, self._name)
+            return call_operator(self._opoverload, *args, **keywords)
         is_complete = not keywords and len(args) == self._simple_count
         inputs = args if is_complete else self._complete(args, keywords)
         is_forward_mode = _forward_ad._current_level >= 0

@@ -11,7 +11,6 @@ from __future__ import annotations
 import ast
 import contextvars
 import functools
-import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,7 +20,8 @@ from torch import Tensor
 from . import _identity, _interop, _program, _torch_state
 from ._program import Kernel
 from ._tensor_map import TensorMap
-from ._torch_register import KEEPS_STRIDES, constant, define_without_result
+from ._torch_compiler import fix_float_inputs, order_writes
+from ._torch_register import CAN_COMPILE_WRITES, constant, define_without_result
 from ._tuner import Tuner
 
 # Set while an operator's function is run only to learn the shapes of its results.
@@ -75,7 +75,11 @@ def _run(*given: Any) -> None:
     launch(*[build(given) for build in arguments], **named, _direct=True)
 
 
-def _fake(written: list[Tensor], read: list[Tensor], *_: Any) -> None:
+def _fake(*given: Any) -> None:
+    written, read, _, _, symbolic_reals, _ = given
+    order_writes(torch.ops.cukiln.launch.default)
+    for value in symbolic_reals or ():
+        fix_float_inputs(value)
     devices = {tensor.device for tensor in (*written, *read)}
     if len(devices) > 1:
         raise ValueError(f"a launch has tensors on {' and '.join(sorted(map(str, devices)))}")
@@ -135,7 +139,7 @@ def _is_symbolic(value: Any) -> bool:
     """Whether a number may differ between runs of the graph. To the compiler, all look plain."""
     if torch.compiler.is_dynamo_compiling():
         return not torch.fx.experimental.symbolic_shapes.has_static_value(value)
-    return isinstance(value, (torch.SymInt, torch.SymFloat))
+    return isinstance(value, (torch.SymInt, torch.SymFloat, torch.SymBool))
 
 
 def _form(lists: dict[str, list[Any]], value: Any, role: str = _LITERAL) -> tuple[str, Any]:
@@ -144,6 +148,8 @@ def _form(lists: dict[str, list[Any]], value: Any, role: str = _LITERAL) -> tupl
         return _append(lists, _READ if role == _READ else _WRITTEN, value)
     if role in (_READ, _WRITTEN) and value is not None:
         raise _refuse("a pointer is given something other than a torch tensor or None")
+    if isinstance(value, (bool, torch.SymBool)) and _is_symbolic(value):
+        return _LITERAL, torch.fx.experimental.symbolic_shapes.guard_scalar(value)
     if value is None or type(value) in (bool, str, bytes):
         return _LITERAL, value
     if isinstance(value, int) and _is_huge(value):
@@ -173,7 +179,7 @@ def _form(lists: dict[str, list[Any]], value: Any, role: str = _LITERAL) -> tupl
 def _operands(launcher: Any, args: Sequence[Any], options: dict[str, Any]) -> list[Any]:
     """The operator's arguments for a launch."""
     serial, selector = launcher._source.serial, launcher._selector
-    if not KEEPS_STRIDES:
+    if not CAN_COMPILE_WRITES:
         raise UntraceableError("torch cannot trace a launch before its version 2.8")
     if options.get("stream") is not None:
         raise _refuse("it names a stream, which the graph must choose")
@@ -200,16 +206,6 @@ def _operands_or_reason(*call: Any) -> list[Any] | str:
         return str(error.args[0])
 
 
-def _is_in_recorded_function() -> bool:
-    """torch.jit.trace records an autograd.Function as a whole. For ONNX, it needs a symbolic()."""
-    frame = inspect.currentframe()
-    while frame and frame.f_code is not torch.autograd.Function.apply.__code__:
-        frame = frame.f_back
-    return bool(
-        frame and (not torch.onnx.is_in_onnx_export() or hasattr(frame.f_locals["cls"], "symbolic"))
-    )
-
-
 def watched(launcher: Kernel | Tuner, args: list[Any], options: dict[str, Any]) -> None:
     """A launch that ext/launch.c has found to have a tracer, a mode, or a stand-in for a tensor."""
     tensors = [value for value in args if isinstance(value, Tensor)]
@@ -221,7 +217,7 @@ def watched(launcher: Kernel | Tuner, args: list[Any], options: dict[str, Any]) 
             "shapes; give the operator a register_fake() of its own"
         )
     if torch._C._get_tracing_state():
-        if not _is_in_recorded_function():
+        if not _torch_state.is_in_recorded_function(torch):
             raise _refuse("torch.jit.trace and the ONNX exporter built on it record only operators")
         launcher.launch(*args, **options, _direct=True)  # type: ignore[call-arg]
         return
@@ -254,7 +250,7 @@ if hasattr(torch, "_disable_dynamo"):
 
 def compiled(launcher: Any, /, *args: Any, **options: Any) -> None:
     """What the compiler takes launch() to be. After a graph break, it runs as ordinary Python."""
-    if KEEPS_STRIDES and torch.compiler.is_dynamo_compiling():
+    if CAN_COMPILE_WRITES and torch.compiler.is_dynamo_compiling():
         operands = _operands_or_reason(launcher, args, options)
         if not isinstance(operands, str):
             torch.ops.cukiln.launch.default(*operands)

@@ -15,14 +15,16 @@ from typing import Any, ParamSpec, TypeVar
 import torch
 from torch import Tensor
 
+from ._torch_compiler import fixed, order_writes
+
 Function = Callable[..., Any]
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 # Before 2.4 torch can't be told the shapes of an operator that is written in Python.
 HAS_LIBRARY = hasattr(getattr(torch, "library", None), "register_fake")
-# Before 2.8 the compiler may reorder a tensor's strides. A tag forbids that, but not within a list.
-KEEPS_STRIDES = HAS_LIBRARY and torch.__version__ >= (2, 8)
+# An older compiler may change the strides of a tensor that an operator writes, or lose the write.
+CAN_COMPILE_WRITES = HAS_LIBRARY and torch.__version__ >= (2, 8)
 _PLAIN = (Tensor, torch.nn.Parameter)
 _library: Any = torch.library.Library("cukiln", "DEF") if HAS_LIBRARY else None
 
@@ -37,6 +39,12 @@ def needs_dispatcher(tensor: Tensor) -> bool:
         or torch._C._get_tracing_state()
         or torch.autograd.forward_ad._current_level >= 0
     )
+
+
+def call_operator(operator: Function, /, *args: Any, **keywords: Any) -> Any:
+    if CAN_COMPILE_WRITES and torch.compiler.is_dynamo_compiling():
+        return operator(*[fixed(a) for a in args], **{k: fixed(keywords[k]) for k in keywords})
+    return operator(*args, **keywords)
 
 
 def _register(schema: str, run: Function, fake: Function, *tags: str) -> Any:
@@ -63,7 +71,9 @@ def define(schema: str, run: Function, fake: Function, *tags: str) -> Function:
     operator = _register_without_gradient(schema, run, fake, *tags)
 
     def call(first: Tensor, *rest: Any) -> Any:
-        return operator(first, *rest) if needs_dispatcher(first) else run(first, *rest)
+        if needs_dispatcher(first):
+            return call_operator(operator, first, *rest)
+        return run(first, *rest)
 
     return call
 
@@ -86,8 +96,7 @@ def _let_compiler_trace_variables() -> bool:
     def new(cls: type, data: Tensor, requires_grad: bool = False) -> Tensor:
         return data.detach().requires_grad_() if requires_grad else data.detach()
 
-    # It is an error to do so twice, and torch 2.4 has no way to.
-    with contextlib.suppress(ValueError, AttributeError):
+    with contextlib.suppress(ValueError):  # It is an error to do so twice.
         original = torch.autograd.Variable.__new__
         torch._dynamo.substitute_in_graph(original, skip_signature_check=True)(new)
     return True
@@ -107,17 +116,24 @@ def fills(
             else f"{types[p.annotation]} {p.name}"
             for p in parameters
         ]
-        tags = [] if KEEPS_STRIDES else ["needs_fixed_stride_order"]
-        operator = _register_without_gradient(
-            f"{name}({', '.join(typed)}) -> ()", run, lambda *_: None, *tags
-        )
+
+        def fake(*_: Any) -> None:
+            if CAN_COMPILE_WRITES:
+                order_writes(operator)
+
+        operator = _register_without_gradient(f"{name}({', '.join(typed)}) -> ()", run, fake)
+        between_graphs = torch._disable_dynamo(run) if HAS_LIBRARY else run
 
         @functools.wraps(run)
         def call(*args: _Arguments.args, **keywords: _Arguments.kwargs) -> Any:
-            if HAS_LIBRARY and torch.compiler.is_dynamo_compiling():
+            if not (HAS_LIBRARY and torch.compiler.is_dynamo_compiling()):
+                tensors = [one for one in (*args, *keywords.values()) if isinstance(one, Tensor)]
+                (operator if tensors and needs_dispatcher(tensors[0]) else run)(*args, **keywords)
+            elif CAN_COMPILE_WRITES:
                 _let_compiler_trace_variables()
-            tensors = [value for value in (*args, *keywords.values()) if isinstance(value, Tensor)]
-            (operator if tensors and needs_dispatcher(tensors[0]) else run)(*args, **keywords)
+                call_operator(operator, *args, **keywords)
+            else:
+                between_graphs(*args, **keywords)
             return result
 
         return call

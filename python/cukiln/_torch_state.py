@@ -12,6 +12,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from types import FrameType
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -85,6 +86,21 @@ def is_tracing(torch: Any) -> bool:
         return True
     kinds = getattr(getattr(torch._C, "_TorchDispatchModeKey", None), "__members__", {})
     return any(torch._C._get_dispatch_mode(kind) is not None for kind in kinds.values())
+
+
+def is_in_recorded_function(torch: Any) -> bool:
+    """torch.jit.trace records an autograd.Function as a whole. For ONNX, it needs a symbolic()."""
+    if not torch._C._get_tracing_state():
+        return False
+    apply = getattr(torch.autograd.Function.apply, "__code__", None)
+    if apply is None:  # Before 2.0 it leaves no frame, so there is no telling.
+        return True
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code is not apply:
+        frame = frame.f_back
+    return bool(
+        frame and (not torch.onnx.is_in_onnx_export() or hasattr(frame.f_locals["cls"], "symbolic"))
+    )
 
 
 # ---- Tensors -------------------------------------------------------------------------------------

@@ -206,6 +206,16 @@ def test_compiled_nms(fullgraph):
     assert_same(compiled(*arguments), best(*arguments))
 
 
+def test_compiled_radius_is_not_stale():
+    def balls(xyz, radius):
+        return utils.ball_query(radius * 2, 8, xyz * radius, xyz)
+
+    torch.compiler.reset()
+    compiled, xyz = torch.compile(balls, fullgraph=True), rand(2, 200, 3)
+    for radius in 0.0625, 0.125, 0.25, 0.5:
+        assert_same(compiled(xyz, radius), balls(xyz, radius))
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_other_tracers_see_the_operators():
     from torch.fx.experimental.proxy_tensor import make_fx

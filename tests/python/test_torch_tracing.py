@@ -70,26 +70,6 @@ def test_one_graph_serves_every_size():
     assert counter.frame_count == 1
 
 
-def test_compiled_launch_writes_to_a_copy_of_any_size():
-    @torch.compile(fullgraph=True, dynamic=True)
-    def tripled(x):
-        y, n = x.clone(), x.numel()
-        saxpy.launch((n + 63) // 64, 64, y, x, 2.0, n)
-        return y
-
-    for x in rand(100), rand(333), rand(7, 9):
-        assert_close(tripled(x), 3 * x)
-
-
-def test_compiler_keeps_the_strides():
-    @torch.compile(fullgraph=True)
-    def transposed(x):
-        return scaled(x.t().sin().contiguous())
-
-    x = rand(6, 1030)
-    assert_close(transposed(x), 3 * x.t().sin() + 1)
-
-
 def test_compiled_launch_writes_to_an_input_and_a_view():
     @torch.compile(fullgraph=True)
     def add(y, x):

@@ -1,6 +1,6 @@
 """What differs between torch's versions: importing, tracing, saving graphs and autograd.
 
-These need no GPU, so `scripts/test-python --torch VERSION` can run them with any torch's CPU build.
+These need no GPU, so `scripts/test-python --with torch=VERSION` can run them with a CPU build.
 No kernel runs: launches are recorded, and the operators get tensors on the meta device.
 """
 
@@ -11,7 +11,7 @@ import pkgutil
 import cukiln
 import cukiln.compat
 import pytest
-from support import last_launch, needs_driver, needs_fake
+from support import counts, last_launch, needs_driver, needs_fake
 from tensors import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -100,6 +100,28 @@ def test_autograd_is_told_of_writes(on_gpu):
     for count in 1, 2:
         norm.launch(1, 32, y, x, 32, 1.0, 1.0)
         assert (y._version, x._version) == (count, 0)
+
+
+@needs_fake
+@pytest.mark.filterwarnings("ignore")
+def test_jit_trace_allows_what_an_autograd_function_does(on_gpu):
+    features, idx, out = (
+        on_gpu((1, 2, 8), "float32"),
+        on_gpu((1, 4), "int32"),
+        on_gpu((1, 2, 4), "float32"),
+    )
+
+    class Recorded(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            clear.launch(1, 32, features)
+            cukiln.ops.gather(features, idx, out=out)
+            return x + 1
+
+    traced = torch.jit.trace(lambda x: Recorded.apply(x), torch.zeros(3), check_trace=False)
+    before = counts().launches
+    traced(torch.zeros(3))
+    assert counts().launches == before + 2
 
 
 @pytest.fixture
@@ -273,6 +295,7 @@ def test_operators_are_saved(strict):
 
 @needs_torch("2.4")
 def test_an_extensions_wrapper_is_compiled():
+    """Before 2.8 it runs between graphs, and so meets the tensors themselves."""
     from cukiln.compat import pointnet2_cuda
 
     def sample(x):
@@ -281,4 +304,8 @@ def test_an_extensions_wrapper_is_compiled():
         pointnet2_cuda.furthest_point_sampling_wrapper(b, n, 9, x, x.new_empty(b, n), picks)
         return picks
 
-    assert torch.compile(sample, fullgraph=True, backend="aot_eager")(cloud(40)).shape == (2, 9)
+    if torch.__version__ < "2.8":
+        with pytest.raises(TypeError, match="not an array on a CUDA GPU"):
+            torch.compile(sample, backend="aot_eager")(torch.zeros(2, 40, 3))
+    else:
+        assert torch.compile(sample, fullgraph=True, backend="aot_eager")(cloud(40)).shape == (2, 9)
