@@ -80,6 +80,8 @@ class Operator(_Definition):
             return self._backward_fn(ctx, *grads)
 
         def fake(*args: Any, **keywords: Any) -> Any:
+            if self._writes and CAN_COMPILE_WRITES:  # A backward graph is traced without dynamo.
+                order_writes(self._opoverload)
             token = only_shapes.set(True)
             try:
                 return function(*args, **keywords)

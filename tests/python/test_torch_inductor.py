@@ -116,6 +116,28 @@ def test_a_value_is_computed_before_its_input_is_overwritten(writer):
     assert_close(twice(x), 3 * x + 2)
 
 
+def test_so_is_a_value_in_a_gradient():
+    @ops.custom_op("cukiln_tests::add_in_gradient", mutates_args=["y"])
+    def writer(y: torch.Tensor, x: torch.Tensor) -> None:
+        y.add_(x)
+
+    @ops.custom_op("cukiln_tests::copy")
+    def copy(x: torch.Tensor) -> torch.Tensor:
+        return x.clone()
+
+    def backward(_ctx, grad):
+        y = torch.zeros_like(grad)
+        writer(y, grad)
+        z = y + 1
+        writer(y, z)
+        return y + z
+
+    copy.register_autograd(backward)
+    x, grad = rand(4, 6).requires_grad_(), rand(4, 6)
+    torch.compile(lambda x: copy(x), fullgraph=True)(x).backward(grad)
+    assert_close(x.grad, 3 * grad + 2)
+
+
 def test_a_float_that_changes_is_not_stale(writer):
     @torch.compile(fullgraph=True)
     def scaled(x, a):

@@ -176,6 +176,16 @@ def test_launches_are_saved(launches, function, wanted, strict):
     assert launches == wanted
 
 
+@needs_torch("2.8")
+def test_a_launch_that_release_0_2_0_saved(launches):
+    """Users' files hold this form, which includes the program's hash. It must never change."""
+    arguments = "('i', 0), ('n', 1), ('w', 0), ('r', 0), ('n', 2), ('s', 0), ('f', 0)"
+    text = f"""('22a454766ffb55f23f04ca74f5210081', "'norm'", ({arguments}), ())"""
+    y, x = torch.zeros(16), torch.zeros(16)
+    torch.ops.cukiln.launch([y], [x], [1, -16, -16], [0.25], [0.5], text)
+    assert launches == [[1, 16, 16, 0.5, 0.25]]
+
+
 def on_a_stream(y):
     clear.launch(1, 32, y + 1, stream=0)
 
