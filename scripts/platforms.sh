@@ -30,15 +30,6 @@ use_platform() {
     fi
 }
 
-# need_conda PREFIX PACKAGE...
-need_conda() {
-    [[ ! -f $1/complete ]] || return 0
-    have micromamba || die "packaging needs micromamba, to get its compilers from conda-forge"
-    say "Installing with micromamba into $1: ${*:2}"
-    micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:2}"
-    touch "$1/complete"
-}
-
 # debian COMMAND...: apt-get with lists of its own, so that the machine's are left as they are.
 debian() {
     local state=$platforms/apt mirror=http://deb.debian.org/debian

@@ -113,6 +113,15 @@ need_nvrtc() {
     need_wheels "$folder" --no-deps "${@:3}" "${wheels[@]}"
 }
 
+# need_conda PREFIX PACKAGE...
+need_conda() {
+    [[ ! -f $1/complete ]] || return 0
+    have micromamba || die "please install micromamba, to get these from conda-forge: ${*:2}"
+    say "Installing with micromamba into $1: ${*:2}"
+    micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:2}"
+    touch "$1/complete"
+}
+
 # need_conda_nvcc: nvcc 12.9 as conda lays it out. Without micromamba, its tests report a skip.
 need_conda_nvcc() {
     local folder=$build/conda-nvcc

@@ -12,6 +12,7 @@ import types
 
 import cukiln
 import pytest
+from stand_ins import capsule_pointer
 from support import SAXPY, last_launch, needs_fake, run
 
 pytestmark = [needs_fake, pytest.mark.skipif(not shutil.which("c++"), reason="needs a compiler")]
@@ -57,10 +58,8 @@ def adapter(tmp_path_factory):
     source.write_text(ADAPTER)
     run("c++", "-std=c++17", "-shared", "-fPIC", "-I", ffi.include_dir(), source, "-o", built)
     library = ctypes.CDLL(str(built))
-    address_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-        ("PyCapsule_GetPointer", ctypes.pythonapi)
-    )
-    ctypes.c_void_p.in_dll(library, "ours").value = address_in(cukiln._core.xla_handler(), None)
+    handler = capsule_pointer(cukiln._core.xla_handler(), None)
+    ctypes.c_void_p.in_dll(library, "ours").value = handler
     ffi.register_ffi_target("cukiln_call", ffi.pycapsule(library.adapter), platform="cpu")
     return library
 
